@@ -1,0 +1,24 @@
+//! holdgate screens untrusted text before an AI agent reads it.
+//!
+//! The modules stand in rows. Each depends only on the rows above it, and never on a neighbour in
+//! its own row.
+
+// Plain types and tables.
+
+// Pure functions, with no I/O.
+
+// The sandbox.
+
+// Asking a model.
+
+// Deciding.
+
+// Storage.
+
+// Where events come from and go to.
+
+// Settings, and the control socket.
+
+// The programs.
+
+// The command line.
