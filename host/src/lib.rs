@@ -4,6 +4,7 @@
 //! its own row.
 
 // Plain types and tables.
+pub mod invisible;
 
 // Pure functions, with no I/O.
 
