@@ -1,1 +1,3 @@
 //! Black-box tests of the binary and of the library's public functions, linked once.
+
+mod kinds;

@@ -9,6 +9,7 @@ pub mod invisible;
 // Pure functions, with no I/O.
 
 // The sandbox.
+pub mod kind;
 
 // Asking a model.
 

@@ -1,0 +1,6 @@
+//! Kinds: the built-in ones against their golden cases, and a stranger's against the sandbox.
+
+mod cache;
+mod guest;
+mod loading;
+mod misbehaving;
