@@ -13,6 +13,7 @@ use super::{LoadError, caps};
 const BUILT_IN: &[(&str, &[u8])] = &[
     ("yesno-logprob", include_bytes!("../../embedded/yesno-logprob.wasm")),
     ("labels", include_bytes!("../../embedded/labels.wasm")),
+    ("score", include_bytes!("../../embedded/score.wasm")),
 ];
 
 /// The names of the kinds inside the binary.
