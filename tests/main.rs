@@ -1,3 +1,4 @@
 //! Black-box tests of the binary and of the library's public functions, linked once.
 
 mod kinds;
+mod sanitize;
