@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::error::printable;
 use super::{Fault, LoadError, SettingError};
@@ -129,7 +129,7 @@ impl Reading {
 }
 
 /// Why a reply gives no score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
     /// The reply is not what the kind expects.

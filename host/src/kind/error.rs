@@ -138,7 +138,7 @@ impl SettingError {
 }
 
 /// A stranger's words as one short line that cannot steer a terminal.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     const LONGEST: usize = 500;
     let mut line = String::new();
     for c in text.chars().take(LONGEST) {

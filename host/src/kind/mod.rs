@@ -13,11 +13,14 @@ mod instance;
 mod lanes;
 mod loaded;
 mod origin;
+mod post_mortem;
 mod sandbox;
 mod ticker;
 
 pub use contract::{Failure, Info, Plan, Reading, Reply};
+pub(crate) use error::printable;
 pub use error::{Fault, LoadError, SettingError};
 pub use loaded::Kind;
 pub use origin::{KindSpec, Origin, built_in_names};
+pub use post_mortem::PostMortem;
 pub use sandbox::Sandbox;

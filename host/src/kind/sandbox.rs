@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use etcetera::BaseStrategy;
 use wasmtime::component::Component;
-use wasmtime::{Config, Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Engine, MemoryCreator, PoolingAllocationConfig};
 
 use super::cache::Cache;
 use super::error::explain;
@@ -20,8 +20,7 @@ use super::{Kind, LoadError, Origin, caps};
 pub struct Sandbox {
     engine: Engine,
     ticker: Arc<Ticker>,
-    cache: Option<Cache>,
-    cores: usize,
+    cache: Option<Arc<Cache>>,
 }
 
 impl Sandbox {
@@ -34,13 +33,27 @@ impl Sandbox {
     /// A sandbox that keeps compiled kinds in `folder`. With none, or one that cannot be made or
     /// is not private, it compiles at every load.
     pub fn with_cache(folder: Option<&Path>) -> Result<Self, LoadError> {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         // The pool reserves address space by the gigabyte, which `ulimit -v` refuses.
-        let engine = Engine::new(&pooled(cores))
-            .or_else(|_| Engine::new(&on_demand()))
-            .map_err(|error| LoadError::Sandbox(explain(&error)))?;
-        let ticker = Ticker::start(engine.clone())?;
-        Ok(Self { engine, ticker, cache: folder.and_then(Cache::open), cores })
+        let engine = Engine::new(&pooled(cores())).or_else(|_| Engine::new(&on_demand()));
+        Self::around(engine, folder.and_then(Cache::open).map(Arc::new))
+    }
+
+    /// A sandbox like this one, whose instances get plain buffers from `memory`.
+    pub(super) fn with_memory_from(
+        &self,
+        memory: Arc<dyn MemoryCreator>,
+    ) -> Result<Self, LoadError> {
+        let mut config = on_demand();
+        config.with_host_memory(memory).memory_guard_size(0).memory_init_cow(false);
+        Self::around(Engine::new(&config), self.cache.clone())
+    }
+
+    fn around(
+        engine: wasmtime::Result<Engine>,
+        cache: Option<Arc<Cache>>,
+    ) -> Result<Self, LoadError> {
+        let engine = engine.map_err(|error| LoadError::Sandbox(explain(&error)))?;
+        Ok(Self { ticker: Ticker::start(engine.clone())?, engine, cache })
     }
 
     /// Reads, checks and compiles a kind. Blocks, for seconds if it is large and not in the cache.
@@ -59,7 +72,7 @@ impl Sandbox {
         let component = component.map_err(|error| LoadError::Invalid(explain(&error)))?;
         let blueprint = Blueprint::new(&component, self.ticker.clone())?;
         // A kind that loops on every call still leaves most of a large machine to the others.
-        Kind::start(blueprint, Lanes::new(self.cores.div_ceil(4)), digest)
+        Kind::start(blueprint, Lanes::new(cores().div_ceil(4)), digest)
     }
 }
 
@@ -69,8 +82,12 @@ impl fmt::Debug for Sandbox {
     }
 }
 
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
 /// Maps each instance's memory when it starts, and reserves no more than it may use.
-pub(super) fn on_demand() -> Config {
+fn on_demand() -> Config {
     let mut config = base();
     config.memory_reservation(0).memory_reservation_for_growth(1 << 20).memory_guard_size(64 << 10);
     config
