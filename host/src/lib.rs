@@ -23,5 +23,6 @@ pub mod kind;
 // Settings, and the control socket.
 
 // The programs.
+pub mod authoring;
 
 // The command line.

@@ -1,6 +1,8 @@
 //! Kinds: the built-in ones against their golden cases, and a stranger's against the sandbox.
 
 mod cache;
+mod conformance;
+mod golden;
 mod guest;
 mod loading;
 mod misbehaving;
