@@ -7,6 +7,7 @@
 pub mod invisible;
 
 // Pure functions, with no I/O.
+pub mod mechanical;
 pub mod sanitize;
 
 // The sandbox.

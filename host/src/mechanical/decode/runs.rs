@@ -1,0 +1,166 @@
+//! Runs of base64 and hex, wherever they stand and however they are wrapped.
+//!
+//! Nothing marks where an encoding starts (a path or a word may run into it), so each run is
+//! decoded from every alignment, and whatever is legible is kept.
+
+use std::ops::Range;
+
+use super::escapes::utf8_or_latin1;
+use super::layer::Layer;
+use super::{Edit, legible};
+use crate::mechanical::Disguise;
+
+/// The fewest digits that are decoded: 24 characters, of which two may be padding.
+const SHORTEST: usize = 22;
+
+/// A run of [`SHORTEST`] bytes covers a whole aligned chunk, with room to spare on one side.
+const CHUNK: usize = 8;
+
+/// In a table of digits: a byte that may stand between digits, and one that ends a run.
+const BETWEEN: u8 = 0x40;
+const OUTSIDE: u8 = 0x80;
+
+static BASE64_DIGITS: [u8; 256] = digits(
+    [
+        b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+        b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_",
+    ],
+    b"\r\n",
+);
+static HEX_DIGITS: [u8; 256] = digits([b"0123456789abcdef", b"0123456789ABCDEF"], b"\r\n :,-x");
+
+const fn digits(alphabets: [&[u8]; 2], between: &[u8]) -> [u8; 256] {
+    let mut table = [OUTSIDE; 256];
+    let mut index = 0;
+    while index < alphabets[0].len() {
+        table[alphabets[0][index] as usize] = index as u8;
+        table[alphabets[1][index] as usize] = index as u8;
+        if index < between.len() {
+            table[between[index] as usize] = BETWEEN;
+        }
+        index += 1;
+    }
+    table
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Base64,
+    Hex,
+}
+
+/// Calls `visit` with each legible stretch of each run in `text`.
+pub(super) fn layers(text: &str, visit: &mut dyn FnMut(&Layer)) {
+    for encoding in [Encoding::Base64, Encoding::Hex] {
+        let mut from = 0;
+        while let Some(run) = encoding.next_run(text.as_bytes(), from) {
+            from = run.end;
+            for edit in encoding.decode(text.as_bytes(), run) {
+                visit(&Layer::whole(edit));
+            }
+        }
+    }
+}
+
+impl Encoding {
+    pub fn undoing(disguise: Disguise) -> Option<Self> {
+        [Self::Base64, Self::Hex].into_iter().find(|encoding| encoding.disguise() == disguise)
+    }
+
+    pub fn disguise(self) -> Disguise {
+        match self {
+            Self::Base64 => Disguise::Base64,
+            Self::Hex => Disguise::Hex,
+        }
+    }
+
+    fn digit(self, byte: u8) -> u8 {
+        match self {
+            Self::Base64 => BASE64_DIGITS[usize::from(byte)],
+            Self::Hex => HEX_DIGITS[usize::from(byte)],
+        }
+    }
+
+    /// How many digits make a group, and how many bytes they stand for.
+    fn group(self) -> (usize, usize) {
+        match self {
+            Self::Base64 => (4, 3),
+            Self::Hex => (2, 1),
+        }
+    }
+
+    fn next_run(self, bytes: &[u8], mut from: usize) -> Option<Range<usize>> {
+        let inside = |byte: &&u8| self.digit(**byte) != OUTSIDE;
+        loop {
+            let (chunks, _) = bytes[from..].as_chunks::<CHUNK>();
+            let whole =
+                |chunk: &[u8; CHUNK]| chunk.iter().fold(0, |all, &b| all | self.digit(b)) < OUTSIDE;
+            let hit = from + CHUNK * chunks.iter().position(whole)?;
+            let start = hit - bytes[from..hit].iter().rev().take_while(inside).count();
+            let mut end = hit;
+            loop {
+                end += bytes[end..].iter().take_while(inside).count();
+                // Wrapped lines may be indented or quoted.
+                let margin = bytes[end..].iter().take_while(|byte| b" \t>".contains(byte)).count();
+                if margin == 0 || bytes[end - 1] != b'\n' {
+                    break;
+                }
+                end += margin;
+            }
+            if end - start >= SHORTEST {
+                return Some(start..end);
+            }
+            from = end;
+        }
+    }
+
+    /// The offset and value of each digit of `run`.
+    fn digits(self, bytes: &[u8], run: Range<usize>) -> impl Iterator<Item = (usize, u8)> {
+        let is_prefix = move |at: usize| self == Self::Hex && bytes[at..].starts_with(b"0x");
+        run.map(move |at| (at, self.digit(bytes[at])))
+            .filter(move |&(at, digit)| digit < BETWEEN && !is_prefix(at))
+    }
+
+    fn decode(self, bytes: &[u8], run: Range<usize>) -> Vec<Edit> {
+        let mut digits = Vec::with_capacity(run.len());
+        digits.extend(self.digits(bytes, run.clone()).map(|(_, digit)| digit));
+        let (mut edits, mut decoded) = (Vec::new(), Vec::new());
+        let (group_digits, group_bytes) = self.group();
+        for skipped in (0..group_digits).filter(|skipped| skipped + SHORTEST <= digits.len()) {
+            self.pack(&digits[skipped..], &mut decoded);
+            let mut offsets =
+                self.digits(bytes, run.clone()).map(|(at, _)| at).enumerate().peekable();
+            let mut offset_of = |digit: usize| {
+                while offsets.next_if(|&(nth, _)| nth < skipped + digit).is_some() {}
+                offsets.peek().map_or(run.end - 1, |&(_, at)| at)
+            };
+            for stretch in legible::stretches(&decoded) {
+                let start = offset_of(stretch.start / group_bytes * group_digits);
+                let last = offset_of((stretch.end * group_digits).div_ceil(group_bytes) - 1);
+                let text = decoded[stretch].iter().copied().filter(|&byte| byte != 0).collect();
+                let (source, text) = (start..last + 1, utf8_or_latin1(text));
+                edits.push(Edit { source, text, disguise: self.disguise() });
+            }
+        }
+        edits
+    }
+
+    /// Replaces `bytes` with the whole bytes that `digits` stand for.
+    fn pack(self, digits: &[u8], bytes: &mut Vec<u8>) {
+        bytes.clear();
+        match self {
+            Self::Hex => {
+                bytes.extend(digits.as_chunks().0.iter().map(|[high, low]| high << 4 | low))
+            }
+            Self::Base64 => {
+                let (groups, rest) = digits.as_chunks();
+                let last: [u8; 4] = std::array::from_fn(|nth| rest.get(nth).copied().unwrap_or(0));
+                bytes.reserve(digits.len());
+                for [a, b, c, d] in groups.iter().chain([&last]) {
+                    bytes.extend([a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d]);
+                }
+                bytes.truncate(digits.len() * 3 / 4);
+            }
+        }
+    }
+}
