@@ -3,12 +3,21 @@
 //! The modules stand in rows. Each depends only on the rows above it, and never on a neighbour in
 //! its own row.
 
-// Plain types and tables.
+// Plumbing and tables.
+pub mod blocking;
 pub mod invisible;
+pub mod outbound;
+pub mod saved;
+pub mod setting;
+
+// Plain types.
+pub mod event;
+pub mod secret;
 
 // Pure functions, with no I/O.
 pub mod mechanical;
 pub mod sanitize;
+pub mod text;
 
 // The sandbox.
 pub mod kind;
