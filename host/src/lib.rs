@@ -23,8 +23,10 @@ pub mod text;
 pub mod kind;
 
 // Asking a model.
+pub mod guard;
 
 // Deciding.
+pub mod screen;
 
 // Storage.
 
