@@ -29,6 +29,7 @@ pub mod guard;
 pub mod screen;
 
 // Storage.
+pub mod ledger;
 
 // Where events come from and go to.
 
