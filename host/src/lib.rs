@@ -32,6 +32,9 @@ pub mod screen;
 pub mod ledger;
 
 // Where events come from and go to.
+pub mod harness;
+pub mod notify;
+pub mod source;
 
 // Settings, and the control socket.
 
