@@ -37,6 +37,8 @@ pub mod notify;
 pub mod source;
 
 // Settings, and the control socket.
+pub mod config;
+pub mod control;
 
 // The programs.
 pub mod authoring;

@@ -1,0 +1,132 @@
+//! One config file, and errors that point into it.
+
+use std::{
+    fs, io,
+    ops::Range,
+    path::{self, Path, PathBuf},
+    sync::LazyLock,
+};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use regex::Regex;
+use serde::de::DeserializeOwned;
+use toml::de::DeTable;
+
+use crate::{invisible, saved, setting::Invalid, text::Position};
+
+/// A line on which somebody may have typed a secret.
+static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)secret|token\b|key|password|://[ -.0-~]*@|url\b").expect("a valid pattern")
+});
+
+/// A config that cannot be used: where, why, and how to mend it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl ConfigError {
+    pub(super) fn no_home() -> Self {
+        Self("there is no home folder to look in; name the config with --config".into())
+    }
+
+    fn unreadable(path: &Path, error: &io::Error) -> Self {
+        let remedy = if error.kind() == io::ErrorKind::NotFound {
+            "; `holdgate init` writes one"
+        } else {
+            ""
+        };
+        Self(format!("cannot read the config {}: {error}{remedy}", path.display()))
+    }
+}
+
+impl From<&Invalid> for ConfigError {
+    fn from(invalid: &Invalid) -> Self {
+        Self(invalid.to_string())
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct ConfigFile {
+    path: PathBuf,
+    text: String,
+}
+
+impl ConfigFile {
+    pub(super) fn read(path: &Path) -> Result<Self, ConfigError> {
+        let read = || Ok(Self { path: path::absolute(path)?, text: saved::read(path)? });
+        read().map_err(|error| ConfigError::unreadable(path, &error))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// The `.toml` files in `holdgate.d` beside this one, by name, less editors' hidden files.
+    pub(super) fn drop_ins(&self) -> Result<Vec<Self>, ConfigError> {
+        let folder = self.folder().join("holdgate.d");
+        let list = || {
+            fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()
+        };
+        let mut paths = match list() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            listed => listed.map_err(|error| ConfigError::unreadable(&folder, &error))?,
+        };
+        paths.retain(|path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            name.ends_with(".toml") && !name.starts_with('.')
+        });
+        paths.sort();
+        paths.iter().map(|path| Self::read(path)).collect()
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        toml::from_str(&self.text).map_err(|error| self.error_at(error.span(), error.message()))
+    }
+
+    /// Whether this file sets `key`.
+    pub(super) fn holds(&self, key: &[String]) -> bool {
+        self.spans(key).len() == key.len()
+    }
+
+    /// Points at the key, or else at the table that lacks it.
+    pub(super) fn explain(&self, invalid: &Invalid) -> ConfigError {
+        self.error_at(self.spans(&invalid.key).pop(), &invalid.to_string())
+    }
+
+    /// Where each step of `key` is written, as far as it is.
+    fn spans(&self, key: &[String]) -> Vec<Range<usize>> {
+        let Ok(root) = DeTable::parse(&self.text) else { return Vec::new() };
+        let mut table = Some(root.get_ref());
+        let steps = key.iter().map_while(|step| {
+            let (name, value) = table?.iter().find(|(name, _)| name.get_ref() == step)?;
+            table = value.get_ref().as_table();
+            Some(name.span())
+        });
+        steps.collect()
+    }
+
+    fn error_at(&self, span: Option<Range<usize>>, message: &str) -> ConfigError {
+        let (path, message) = (self.path.display(), invisible::reveal(message.trim_end()));
+        let Some(span) = span else { return ConfigError(format!("{path}: {message}")) };
+        let at = self.text.floor_char_boundary(span.start);
+        let Position { line, column } = Position::of(&self.text, &[at])[0];
+        let heading = format!("{path}:{line}:{column}: {message}");
+
+        let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);
+        let source = self.text[start..].lines().next().unwrap_or_default();
+        if SENSITIVE.is_match(source) {
+            return ConfigError(heading);
+        }
+        let end = source.floor_char_boundary(span.end - start);
+        let mark = AnnotationKind::Primary.span((at - start).min(end)..end);
+        let snippet = Snippet::source(source).line_start(line).annotation(mark);
+        ConfigError(
+            Renderer::plain()
+                .render(&[Level::ERROR.no_name().primary_title(heading).element(snippet)]),
+        )
+    }
+}
