@@ -42,5 +42,7 @@ pub mod control;
 
 // The programs.
 pub mod authoring;
+pub mod daemon;
 
 // The command line.
+pub mod cli;

@@ -1,3 +1,5 @@
 //! The `holdgate` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    holdgate::cli::main()
+}
