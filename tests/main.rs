@@ -2,3 +2,5 @@
 
 mod kinds;
 mod sanitize;
+#[allow(dead_code, unused_imports)]
+mod support;
