@@ -4,26 +4,27 @@ use std::{collections::BTreeSet, env, ffi::OsString, path::Path};
 
 use http::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::{saved, setting::Invalid};
 
 /// The name of a secret, written `"${NAME}"`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SecretName(String);
 
-impl TryFrom<String> for SecretName {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
+impl<'de> Deserialize<'de> for SecretName {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        // The parser's own complaint about a number would repeat it.
+        let text = String::deserialize(from).unwrap_or_default();
         let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-        name.filter(|name| is_variable(name)).map(|name| Self(name.to_owned())).ok_or(
-            "a secret is never written in the config; write \"${NAME}\", and set NAME in the \
-             environment or in this table's `env_file`",
-        )
+        name.filter(|name| is_variable(name)).map(|name| Self(name.to_owned())).ok_or_else(|| {
+            D::Error::custom(
+                "a secret is never written in the config; write \"${NAME}\", and set NAME in the \
+                 environment or in this table's `env_file`",
+            )
+        })
     }
 }
 

@@ -23,7 +23,7 @@ use anyhow::{Context as _, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
-    config::{Config, ConfigError},
+    config::{Config, ConfigError, ServerConfig},
     control::{Action, Client},
     invisible,
     ledger::Reader,
@@ -187,11 +187,15 @@ impl Context {
         self.config.clone().map_or_else(Config::default_path, Ok)
     }
 
+    fn server(&self) -> Result<ServerConfig, ConfigError> {
+        Config::find_server(self.config.as_deref())
+    }
+
     fn client(&self) -> Result<Client> {
-        Ok(Client::new(self.config()?.server.socket())?)
+        Ok(Client::new(self.server()?.socket())?)
     }
 
     fn reader(&self) -> Result<Reader> {
-        Ok(Reader::open(&self.config()?.server.state_dir)?)
+        Ok(Reader::open(&self.server()?.state_dir)?)
     }
 }

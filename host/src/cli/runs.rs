@@ -42,7 +42,7 @@ pub(super) fn holds(context: &Context, Selection { harness, limit }: Selection) 
 }
 
 fn list(context: &Context, filter: &Filter) -> Result<Exit> {
-    let reader = match Reader::open(&context.config()?.server.state_dir) {
+    let reader = match Reader::open(&context.server()?.state_dir) {
         Err(missing @ LedgerError::Missing(_)) => {
             output::note(missing);
             return Ok(Exit::Success);

@@ -4,20 +4,13 @@ use std::{
     fs, io,
     ops::Range,
     path::{self, Path, PathBuf},
-    sync::LazyLock,
 };
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use regex::Regex;
 use serde::de::DeserializeOwned;
 use toml::de::DeTable;
 
 use crate::{invisible, saved, setting::Invalid, text::Position};
-
-/// A line on which somebody may have typed a secret.
-static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)secret|token\b|key|password|://[ -.0-~]*@|url\b").expect("a valid pattern")
-});
 
 /// A config that cannot be used: where, why, and how to mend it.
 #[derive(Debug, thiserror::Error)]
@@ -116,14 +109,18 @@ impl ConfigFile {
         let Position { line, column } = Position::of(&self.text, &[at])[0];
         let heading = format!("{path}:{line}:{column}: {message}");
 
+        // Somebody may have typed a secret on this line, so it is shown without its value.
         let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);
         let source = self.text[start..].lines().next().unwrap_or_default();
-        if SENSITIVE.is_match(source) {
-            return ConfigError(heading);
-        }
-        let end = source.floor_char_boundary(span.end - start);
-        let mark = AnnotationKind::Primary.span((at - start).min(end)..end);
-        let snippet = Snippet::source(source).line_start(line).annotation(mark);
+        let shown = match source.split_once('=') {
+            Some((key, _)) if !key.contains(['"', '\'']) => format!("{key}= …"),
+            None if source.trim_start().starts_with('[') => source.to_owned(),
+            _ => return ConfigError(heading),
+        };
+        let within = |offset: usize| shown.floor_char_boundary((offset - start).min(shown.len()));
+        let mark = AnnotationKind::Primary
+            .span(within(at).min(shown.floor_char_boundary(shown.len() - 1))..within(span.end));
+        let snippet = Snippet::source(&shown).line_start(line).annotation(mark);
         ConfigError(
             Renderer::plain()
                 .render(&[Level::ERROR.no_name().primary_title(heading).element(snippet)]),

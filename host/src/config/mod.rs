@@ -78,13 +78,23 @@ impl Config {
 
     /// Loads `chosen`, else the default file, else the built-in settings alone.
     pub fn find(chosen: Option<&Path>) -> Result<Self, ConfigError> {
-        // A default file that cannot even be looked at is an error, not an absence.
-        let default =
-            || Self::default_path().ok().filter(|path| !matches!(path.try_exists(), Ok(false)));
-        chosen
-            .map(Path::to_owned)
-            .or_else(default)
-            .map_or_else(|| Ok(Self::default()), |path| Self::load(&path))
+        Self::path_in_force(chosen).map_or_else(|| Ok(Self::default()), |path| Self::load(&path))
+    }
+
+    /// Only `[server]`, so that a mistake elsewhere in the file keeps nobody from the ledger or the
+    /// socket of a daemon that still runs on the old one.
+    pub fn find_server(chosen: Option<&Path>) -> Result<ServerConfig, ConfigError> {
+        #[derive(Deserialize)]
+        struct OnlyServer {
+            #[serde(default)]
+            server: ServerConfig,
+        }
+
+        let Some(path) = Self::path_in_force(chosen) else { return Ok(ServerConfig::default()) };
+        let file = ConfigFile::read(&path)?;
+        let OnlyServer { mut server } = file.parse()?;
+        server.settle(file.folder());
+        Ok(server)
     }
 
     /// Loads the file at `path`, and the drop-ins beside it.
@@ -202,6 +212,12 @@ impl Config {
         };
         let kind = sandbox.load(&origin).map_err(unloadable)?;
         Guard::new(name, table, kind).await.map_err(|invalid| invalid.within(&["guard", name]))
+    }
+
+    fn path_in_force(chosen: Option<&Path>) -> Option<PathBuf> {
+        // A default file that cannot even be looked at is an error, not an absence.
+        let is_there = |path: &PathBuf| !matches!(path.try_exists(), Ok(false));
+        chosen.map(Path::to_owned).or_else(|| Self::default_path().ok().filter(is_there))
     }
 
     /// The file that holds the table at the start of `key`.
