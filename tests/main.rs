@@ -1,6 +1,10 @@
 //! Black-box tests of the binary and of the library's public functions, linked once.
 
+mod config;
+mod daemon;
+mod guard;
 mod kinds;
 mod sanitize;
-#[allow(dead_code, unused_imports)]
+mod scan;
 mod support;
+mod text;
