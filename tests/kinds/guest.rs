@@ -7,7 +7,7 @@ use holdgate::kind::{Kind, KindSpec, LoadError, Origin, Sandbox};
 use tempfile::TempDir;
 
 pub static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kinds");
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("holdgate/kinds");
     Sandbox::with_cache(Some(&cache)).unwrap()
 });
 
@@ -47,6 +47,12 @@ impl Guest {
 
     pub fn origin(&self) -> Origin {
         Origin::File(KindSpec::pin(&self.path()).unwrap())
+    }
+
+    /// Its `[kind.NAME]` table.
+    pub fn table(&self, name: &str) -> String {
+        let KindSpec { path, sha256 } = KindSpec::pin(&self.path()).unwrap();
+        format!("[kind.{name}]\npath = {path:?}\nsha256 = '{sha256}'\n")
     }
 
     pub fn load(&self) -> Kind {

@@ -26,8 +26,8 @@ async fn each_way_of_running_away_is_a_fault_named_for_its_cause() {
 
 #[tokio::test]
 async fn slow_work_with_no_loop_in_it_meets_the_deadline_too() {
-    let fill = "(memory.fill (i32.const 4096) (i32.const 1) (i32.const 60_000_000))";
-    let code = format!("(drop (memory.grow (i32.const 1000))) {}", fill.repeat(2000));
+    let copy = "(memory.copy (i32.const 4096) (i32.const 4_000_000) (i32.const 60_000_000))";
+    let code = format!("(drop (memory.grow (i32.const 1000))) {}", copy.repeat(2000));
     assert_eq!(build_with(&[("build", &code)]).await, Err(Fault::Deadline));
 }
 

@@ -1,6 +1,9 @@
 //! Times one request built and one reply parsed, each in a fresh instance, in holdgate's sandbox
 //! and in Extism with a fresh plugin per call. Both run the same guest source.
 
+#[path = "../../../host/src/blocking.rs"]
+#[allow(dead_code, reason = "`kind` uses only part of the module")]
+mod blocking;
 #[path = "../../../host/src/kind/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the benchmark uses only part of the module")]
 mod kind;

@@ -8,6 +8,7 @@ mod excerpt;
 mod explain;
 mod init;
 mod inputs;
+mod kind;
 mod output;
 mod rules;
 mod runs;
@@ -92,6 +93,9 @@ enum Command {
     Trigger(act::TriggerArgs),
     /// Show each screening setting and the layer that it comes from
     Explain(explain::Args),
+    /// List, write, build and test kinds
+    #[command(subcommand)]
+    Kind(kind::Command),
     /// Print completions for a shell
     Completions {
         /// The shell
@@ -153,6 +157,7 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         }
         Command::Trigger(args) => block_on(act::trigger(context, args)),
         Command::Explain(args) => explain::run(context, &args),
+        Command::Kind(command) => block_on(kind::run(context, command)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "holdgate", &mut script);

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::Semaphore;
 
 use super::{Fault, caps};
+use crate::blocking;
 
 const INLINE: Duration = Duration::from_millis(1);
 const TRIAL: Duration = Duration::from_millis(5);
@@ -92,9 +93,9 @@ async fn in_lane<T: Send + 'static>(
 ) -> Result<T, Fault> {
     let place = lane.clone().acquire_owned().await.expect("lanes are never closed");
     // The thread holds the place, since it runs on even if the caller gives up.
-    let thread = tokio::task::spawn_blocking(move || {
+    let holding_place = move || {
         let _place = place;
         call()
-    });
-    thread.await.unwrap_or(Err(Fault::Trap))
+    };
+    blocking::run(holding_place).await
 }

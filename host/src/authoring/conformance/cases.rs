@@ -8,7 +8,8 @@ use serde::Deserialize;
 use toml::{Spanned, Table};
 
 use super::amend::amend;
-use crate::kind::Reply;
+use crate::kind::{Reply, printable};
+use crate::saved;
 
 /// Why cases cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -105,9 +106,8 @@ struct WrittenCase {
 
 impl CaseFile {
     fn read(path: &Path) -> Result<Self, CasesError> {
-        let text = fs::read_to_string(path).map_err(|e| CasesError::File(path.to_owned(), e))?;
-        // A checkout with CRLF must not change the bytes that a case expects.
-        Self::parse(path, text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        let text = saved::read(path).map_err(|e| CasesError::File(path.to_owned(), e))?;
+        Self::parse(path, text)
     }
 
     fn parse(path: &Path, text: String) -> Result<Self, CasesError> {
@@ -152,6 +152,6 @@ impl CaseFile {
 
 /// The parser's message quotes the line at fault, which came from a stranger.
 fn syntax(path: &Path, error: &toml::de::Error) -> CasesError {
-    let lines: Vec<_> = error.to_string().lines().map(crate::kind::printable).collect();
+    let lines: Vec<_> = error.to_string().lines().map(printable).collect();
     CasesError::Syntax(path.to_owned(), lines.join("\n"))
 }

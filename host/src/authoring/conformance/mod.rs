@@ -11,7 +11,7 @@ mod subject;
 
 pub use cases::{Cases, CasesError};
 pub use golden::bless;
-pub use record::{Server, record};
+pub use record::record;
 pub use report::{Check, Problem};
 pub use subject::Subject;
 

@@ -4,20 +4,15 @@ use toml::Table;
 
 use super::cases::Case;
 use super::{Cases, CasesError, Problem, Subject};
+use crate::guard::{Guard, GuardConfig, PolicyConfig};
 use crate::kind::{Reply, printable};
 
-/// Sends a body to a path under a guard's `base_url`, or with no body fetches that path.
-pub trait Server: AsyncFn(&str, Option<Vec<u8>>) -> Result<Reply, String> {}
-
-impl<F: AsyncFn(&str, Option<Vec<u8>>) -> Result<Reply, String>> Server for F {}
-
-/// Asks `model` on `server` about each case that has a chunk and no reply, and writes the reply
+/// Asks `guard` about each case that has a chunk and no reply, and writes the reply
 /// into the case with what the kind reads in it. Returns how many cases were recorded.
 pub async fn record(
     subject: &Subject<'_>,
     cases: &mut Cases,
-    model: &str,
-    server: impl Server,
+    guard: &GuardConfig,
 ) -> Result<usize, CasesError> {
     let mut recorded = 0;
     for file in &mut cases.files {
@@ -25,7 +20,7 @@ pub async fn record(
         for (index, case) in file.cases.iter().enumerate() {
             let failed =
                 |problem: Problem| CasesError::Record(printable(&case.at), problem.message);
-            if let Some(keys) = exchange(subject, case, model, &server).await.map_err(failed)? {
+            if let Some(keys) = exchange(subject, case, guard).await.map_err(failed)? {
                 changes.push((index, keys));
             }
         }
@@ -40,23 +35,31 @@ pub async fn record(
 async fn exchange(
     subject: &Subject<'_>,
     case: &Case,
-    model: &str,
-    server: &impl Server,
+    guard: &GuardConfig,
 ) -> Result<Option<Table>, Problem> {
     let (Some(chunk), None) = (&case.chunk, &case.reply) else { return Ok(None) };
     let Ok(plan) = subject.configure(&case.settings).await? else { return Ok(None) };
-    let request = subject.build_request(model, &case.settings, chunk).await?;
-    let reply = server(&plan.path, Some(request)).await.map_err(Problem::new)?;
 
-    let mut keys = Table::new();
-    keys.insert("model".into(), model.into());
-    keys.insert("headers".into(), headers_read(subject, &case.settings, &reply).await?.into());
-    keys.insert("reply".into(), body_of(reply)?.into());
-    if let Some(path) = &plan.identity_path {
-        let reply = server(path, None).await.map_err(Problem::new)?;
-        keys.insert("identity_reply".into(), body_of(reply)?.into());
-    }
-    Ok(Some(keys))
+    // The guard's server and key, but the kind under test and the case's settings.
+    let mut config = guard.clone();
+    let policy = PolicyConfig {
+        warn_at: None,
+        flag_at: plan.graded.then_some(1.0),
+        shadow: false,
+        settings: serde_json::from_str(&case.settings).map_err(Problem::new)?,
+    };
+    config.policy = [("case".into(), policy)].into();
+    let guard = Guard::new("guard", &config, subject.kind().clone()).await.map_err(Problem::new)?;
+    let exchange = guard.record(&guard.policies()[0], chunk).await;
+    let reply = exchange.map_err(|error| Problem::new(format!("the guard gave {error}")))?.reply;
+
+    let headers = headers_read(subject, &case.settings, &reply).await?;
+    let body = String::from_utf8(reply.body).map_err(|_| Problem::new("the reply is not UTF-8"))?;
+    Ok(Some(Table::from_iter([
+        ("model".into(), config.model.into()),
+        ("headers".into(), headers.into()),
+        ("reply".into(), body.into()),
+    ])))
 }
 
 /// Only the headers that change the reading. Cases get committed, and the rest can hold cookies.
@@ -75,8 +78,4 @@ async fn headers_read(
         }
     }
     Ok(read)
-}
-
-fn body_of(reply: Reply) -> Result<String, Problem> {
-    String::from_utf8(reply.body).map_err(|_| Problem::new("the reply is not UTF-8"))
 }
