@@ -95,7 +95,7 @@ impl Daemon {
         let storage = match (&holds, self.ledger.files().require_room(loaded.min_free())) {
             (Err(error), _) => Some(error.to_string()),
             (_, Err(error)) => Some(error.to_string()),
-            _ => self.ledger.is_failing().then(|| "the ledger cannot be written".to_owned()),
+            _ => self.ledger.is_failing().then(|| "the last write to the disk failed".to_owned()),
         };
         let guards: BTreeMap<_, _> = config
             .guard

@@ -76,7 +76,8 @@ impl Usage {
         }
         let is_near = |usual: usize| usual >= 250 && self.tokens.abs_diff(usual) <= SLACK;
         let is_round = is_near((self.tokens - self.tokens.min(SLACK)).next_power_of_two())
-            || is_near((self.tokens + SLACK) / 500 * 500);
+            || is_near((self.tokens + SLACK) / 500 * 500)
+            || [64, 100].iter().any(|&step| self.tokens >= 250 && self.tokens.is_multiple_of(step));
         is_round || bytes > 6 * self.tokens || (bytes > LONG && !refuses)
     }
 

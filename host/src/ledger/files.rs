@@ -82,10 +82,10 @@ impl Files {
         Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
-    /// Fails unless the disk has `bytes` free.
+    /// Fails unless the disk has more than `bytes` free.
     pub fn require_room(&self, bytes: u64) -> Result<(), LedgerError> {
         let free = self.free_bytes().map_err(LedgerError::Folder)?;
-        if free < bytes { Err(LedgerError::Full) } else { Ok(()) }
+        if free <= bytes { Err(LedgerError::Full) } else { Ok(()) }
     }
 
     /// The record that each file is named after.

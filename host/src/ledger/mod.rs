@@ -151,11 +151,12 @@ impl Ledger {
         ids: Vec<RunId>,
         min_free: u64,
     ) -> Result<(), LedgerError> {
-        let (files, event) = (self.files.clone(), event.clone());
+        let (files, event, failing) = (self.files.clone(), event.clone(), self.failing.clone());
         blocking::run(move || {
             let envelope = event.to_envelope();
             files.require_room(min_free.saturating_add((envelope.len() * ids.len()) as u64))?;
             ids.iter().try_for_each(|&id| files.write(id, &envelope)).map_err(|error| {
+                failing.store(true, Relaxed);
                 // Whatever cannot be removed now is removed at the next start.
                 ids.iter().for_each(|&id| drop(files.remove(id)));
                 LedgerError::Folder(error)

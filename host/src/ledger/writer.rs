@@ -73,8 +73,12 @@ impl Writer {
         let mut batch = Vec::new();
         loop {
             let is_open = gather(jobs, &mut batch);
+            let changes = self.connection.total_changes();
             let result = self.write(&mut batch).map_err(Arc::new);
-            self.failing.store(result.is_err(), Relaxed);
+            // A transaction that changes nothing succeeds even on a full disk.
+            if result.is_err() || self.connection.total_changes() != changes {
+                self.failing.store(result.is_err(), Relaxed);
+            }
             let is_done = |job: &mut Box<dyn Job>| result.is_ok() || job.care() == Care::Commit;
             for job in batch.extract_if(.., is_done) {
                 job.finish(result.clone().map_err(LedgerError::Write));
