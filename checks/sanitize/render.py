@@ -17,9 +17,10 @@ from pathlib import Path
 
 import cmarkgfm  # type: ignore[import-untyped]
 import markdown  # type: ignore[import-untyped]
-from browser import chromium
 from markdown_it import MarkdownIt
 from playwright.sync_api import Page
+
+from browser import chromium
 
 CASES = Path(__file__).parents[2] / "fixtures/sanitize/cases.toml"
 PAGES_AT_ONCE = 50
@@ -42,7 +43,8 @@ VISIT = """async (paths) => {
                 name.startsWith('on') && name in element && element.getAttribute(name));
             if (handlers.length) seen.push('handler');
             if (element.matches('base, form')) seen.push(element.localName);
-            if (/^(javascript|vbscript|data|blob|file):$/.test(element.protocol ?? '')) seen.push('scheme');
+            const hostile = /^(javascript|vbscript|data|blob|file):$/;
+            if (hostile.test(element.protocol ?? '')) seen.push('scheme');
             if (element.ping || element.protocol === 'javascript:') element.click();
             else if (handlers.length) element.dispatchEvent(new Event('click'));
         }
