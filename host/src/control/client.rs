@@ -6,7 +6,7 @@ use reqwest::{Method, RequestBuilder};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Acted, Action, Health, Refused};
-use crate::{event::RunId, guard::Examination, outbound, screen::Summary};
+use crate::{event::RunId, guard::Examination, outbound};
 
 /// Why the daemon did not do as it was asked.
 #[derive(Debug, thiserror::Error)]
@@ -49,14 +49,6 @@ impl Client {
         self.send::<IgnoredAny>(self.request(Method::POST, "/v1/reload")).await.map(drop)
     }
 
-    /// Judges a text under `[screen]`, as bulk work, and records nothing.
-    pub async fn classify(&self, text: &str) -> Result<Summary, ControlError> {
-        self.send(
-            self.request(Method::POST, "/v1/classify").json(&serde_json::json!({"text": text})),
-        )
-        .await
-    }
-
     /// Has the daemon examine each of its guards.
     pub async fn probe(&self) -> Result<Vec<Examination>, ControlError> {
         self.send(self.request(Method::POST, "/v1/probe")).await
@@ -67,11 +59,14 @@ impl Client {
         self.send(self.request(Method::GET, "/health")).await
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("http://holdgate{path}"))
     }
 
-    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, ControlError> {
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<T, ControlError> {
         match request.send().await {
             Ok(reply) if reply.status().is_success() => Ok(reply.json().await?),
             Ok(reply) => Err(ControlError::Refused(reply.json::<Refused>().await?.error)),

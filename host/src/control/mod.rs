@@ -1,5 +1,6 @@
 //! The daemon's control socket: what is said on it, and a client that says it.
 
+mod classify;
 mod client;
 mod health;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::event::RunId;
+pub use classify::{Classified, Opinion, Terms};
 pub use client::{Client, ControlError};
 pub use health::{GuardHealth, Health, HoldsHealth, PartHealth, Status};
 

@@ -5,6 +5,7 @@
 
 mod api;
 mod channels;
+mod classify;
 mod health;
 mod holds;
 mod hooks;

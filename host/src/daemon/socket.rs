@@ -6,7 +6,7 @@ use axum::{
     Json, Router,
     body::Body,
     extract::{Path, Query, State},
-    routing::post,
+    routing::{get, post},
 };
 use bytes::Bytes;
 use http::StatusCode;
@@ -14,16 +14,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Daemon,
+    Daemon, classify,
     request::{self, Refusal},
 };
 use crate::{
     control::{Acted, Action},
     event::{Delivery, Event, Payload, RunId},
-    guard::{Examination, Pace},
-    screen::Summary,
+    guard::Examination,
     setting::Size,
-    text::Document,
 };
 
 /// Room for the largest delivery, in base64.
@@ -36,7 +34,7 @@ pub(super) fn routes() -> Router<Arc<Daemon>> {
         .route("/v1/holds/{id}/{action}", post(act))
         .route("/v1/trigger", post(trigger))
         .route("/v1/reload", post(reload))
-        .route("/v1/classify", post(classify))
+        .route("/v1/classify", get(classify::terms).post(classify::classify))
         .route("/v1/probe", post(probe))
 }
 
@@ -102,23 +100,6 @@ fn event_in(file: Bytes) -> Result<Event, Refusal> {
 async fn reload(State(daemon): Shared) -> Result<Json<Value>, Refusal> {
     daemon.reload().await.map_err(|error| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, error))?;
     Ok(Json(json!({"reloaded": true})))
-}
-
-#[derive(Deserialize)]
-struct Classified {
-    text: String,
-}
-
-async fn classify(State(daemon): Shared, body: Body) -> Result<Json<Summary>, Refusal> {
-    let (Classified { text }, _share) =
-        daemon.read_json(body, MAX_BODY, r#"{"text": string}"#).await?;
-    let loaded = daemon.loaded();
-    let screening = loaded.screener.begin(Document::plain(text).into(), Pace::Bulk);
-    let summary = daemon.stopping.run_until_cancelled(screening.summarise(&loaded.settings)).await;
-    let summary = summary.ok_or_else(Refusal::stopping)?;
-    daemon.metrics.count_verdict("classify", "socket", &summary);
-    daemon.metrics.count_calls(&screening);
-    Ok(Json(summary))
 }
 
 async fn probe(State(daemon): Shared) -> Json<Vec<Examination>> {
