@@ -4,6 +4,7 @@ mod config;
 mod daemon;
 mod guard;
 mod kinds;
+mod package;
 mod regressions;
 mod sanitize;
 mod scan;

@@ -43,6 +43,7 @@ pub mod control;
 // The programs.
 pub mod authoring;
 pub mod daemon;
+pub mod package;
 
 // The command line.
 pub mod cli;

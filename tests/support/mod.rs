@@ -12,7 +12,7 @@ use std::{
 };
 
 pub use daemon::{Daemon, Reply, issue};
-pub use place::Place;
+pub use place::{Place, Ran};
 use proptest::test_runner::{Config, RngSeed};
 pub use server::{Answer, MODEL, Seen, Server, guard_table, judge, yes_no};
 

@@ -10,6 +10,7 @@ mod init;
 mod inputs;
 mod kind;
 mod output;
+mod package;
 mod rules;
 mod runs;
 mod sanitize;
@@ -96,6 +97,9 @@ enum Command {
     /// List, write, build and test kinds
     #[command(subcommand)]
     Kind(kind::Command),
+    /// Screen a package of skills, and install or upgrade it
+    #[command(subcommand)]
+    Package(package::Command),
     /// Print completions for a shell
     Completions {
         /// The shell
@@ -158,6 +162,7 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Trigger(args) => block_on(act::trigger(context, args)),
         Command::Explain(args) => explain::run(context, &args),
         Command::Kind(command) => block_on(kind::run(context, command)),
+        Command::Package(command) => block_on(package::run(context, command)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "holdgate", &mut script);
