@@ -7,6 +7,7 @@
 pub mod blocking;
 pub mod invisible;
 pub mod outbound;
+pub mod page;
 pub mod saved;
 pub mod setting;
 
@@ -42,8 +43,10 @@ pub mod control;
 
 // The programs.
 pub mod authoring;
+pub mod console;
 pub mod daemon;
 pub mod package;
+pub mod report;
 
 // The command line.
 pub mod cli;

@@ -2,8 +2,10 @@
 
 mod act;
 mod bulk;
+mod console;
 mod demo;
 mod doctor;
+mod eval;
 mod excerpt;
 mod explain;
 mod init;
@@ -11,6 +13,7 @@ mod inputs;
 mod kind;
 mod output;
 mod package;
+mod report;
 mod rules;
 mod runs;
 mod sanitize;
@@ -100,6 +103,12 @@ enum Command {
     /// Screen a package of skills, and install or upgrade it
     #[command(subcommand)]
     Package(package::Command),
+    /// Review holds in a browser
+    Console(console::Args),
+    /// Count verdicts, chart scores, and try other thresholds on them
+    Report(report::Args),
+    /// Measure recall and false alarms on labelled texts
+    Eval(eval::Args),
     /// Print completions for a shell
     Completions {
         /// The shell
@@ -163,6 +172,9 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Explain(args) => explain::run(context, &args),
         Command::Kind(command) => block_on(kind::run(context, command)),
         Command::Package(command) => block_on(package::run(context, command)),
+        Command::Console(args) => block_on(console::run(context, &args)),
+        Command::Report(args) => report::run(context, args),
+        Command::Eval(args) => eval::run(context, &args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "holdgate", &mut script);

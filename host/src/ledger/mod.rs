@@ -5,9 +5,11 @@ mod deliveries;
 mod files;
 mod reader;
 mod record;
+mod review;
 mod row;
 mod schema;
 mod tables;
+mod verdicts;
 mod writer;
 mod writes;
 
@@ -37,8 +39,10 @@ pub use deliveries::DeliveryKey;
 pub use files::Files;
 pub use reader::Reader;
 pub use record::{Reason, Record, State, Trigger, Unscreened};
+pub use review::Queue;
 pub use row::Shelf;
 pub use tables::{Filter, Tables};
+pub use verdicts::{Figures, Shape};
 use writer::{Care, Job};
 pub use writes::{Change, WriteState};
 

@@ -37,6 +37,24 @@ CREATE INDEX runs_open ON runs (held_at) WHERE is_open;
 CREATE INDEX runs_to_rescreen ON runs (run_id) WHERE rescreen_at IS NOT NULL;
 CREATE INDEX runs_admitted ON runs (harness, admitted_at) WHERE admitted_at IS NOT NULL;
 CREATE INDEX runs_by_write ON runs (write_hash) WHERE write_hash IS NOT NULL;
+CREATE INDEX runs_reviewed ON runs (run_id) WHERE hold_dropped OR released_by = 'release';
+
+-- Each record's latest verdict again, narrow enough that a report reads millions a second.
+CREATE TABLE verdicts (
+    run_id INTEGER PRIMARY KEY,
+    at     INTEGER NOT NULL,
+    shape  INTEGER NOT NULL,
+    micros INTEGER NOT NULL,
+    scores BLOB NOT NULL -- a little-endian f64 for each of the shape's policies; NaN for none
+) STRICT;
+
+-- What many verdicts have in common.
+CREATE TABLE shapes (
+    shape INTEGER PRIMARY KEY AUTOINCREMENT,
+    json  TEXT NOT NULL UNIQUE,
+    until INTEGER NOT NULL -- no verdict of this shape is later
+) STRICT;
+CREATE INDEX shapes_by_age ON shapes (until);
 
 -- Delivery ids of the last day.
 CREATE TABLE deliveries (

@@ -39,6 +39,7 @@ impl Tables<'_> {
     /// Adds or replaces a record.
     pub fn put(self, record: &Record) -> Result<()> {
         row::write(self.0, record)?;
+        self.note_verdict(record)?;
         self.note_change(record)
     }
 
@@ -176,6 +177,8 @@ impl Tables<'_> {
         };
         let deleted = [
             oldest("runs", "received_at", "AND shelf IS NULL AND ended_at < ?1", cutoff)?,
+            oldest("verdicts", "at", "", cutoff)?,
+            self.forget_shapes(cutoff, limit)?,
             oldest("changes", "at", "", cutoff)?,
             oldest("deliveries", "at", "", Timestamp::now() - DAY)?,
         ];
