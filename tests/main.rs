@@ -1,11 +1,14 @@
 //! Black-box tests of the binary and of the library's public functions, linked once.
 
 mod config;
+mod console;
 mod daemon;
+mod eval;
 mod guard;
 mod kinds;
 mod package;
 mod regressions;
+mod report;
 mod sanitize;
 mod scan;
 mod support;

@@ -20,6 +20,7 @@ use tokio::net::TcpListener;
 use crate::{
     config::{Config, ConfigError},
     control::{Client, ControlError},
+    event::RunId,
     ledger::{LedgerError, Reader},
     mechanical::Scanner,
 };
@@ -34,6 +35,8 @@ pub type ReportView = fn(&Config) -> Result<Markup, LedgerError>;
 pub enum ConsoleError {
     #[error("cannot listen on 127.0.0.1:{port}: {source}; choose another with --port")]
     Listen { port: u16, source: io::Error },
+    #[error("run {0} is not an open hold, or no longer one")]
+    NotOpen(RunId),
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]

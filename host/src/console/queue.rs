@@ -35,15 +35,15 @@ pub(super) fn view(desk: &Desk, queue: Queue, limit: u32) -> Result<Markup, Ledg
                 h2 { (grouped(length)) " " (title) }
                 span.quiet #selected {}
             }
-            @if can_act { .actions #bulk hidden {
-                @for action in [Action::Release, Action::Drop, Action::Rescreen] {
-                    (button(action, false, None))
-                }
-            } }
         }
         @if records.is_empty() { p.empty { (when_empty) } }
         ul { @for record in &records { (row(record, can_act)) } }
         @if length > limit { button.more { "List more" } }
+        @if can_act { .actions #bulk hidden {
+            @for action in [Action::Release, Action::Drop, Action::Rescreen] {
+                (button(action, false, None))
+            }
+        } }
     })
 }
 
@@ -52,6 +52,14 @@ pub(super) fn verdict(record: &Record) -> Markup {
     match &record.screen {
         Some(screen) if !record.wants_verdict() => pill(screen.verdict),
         _ => pill("unjudged"),
+    }
+}
+
+/// Where it came from, and where it was going.
+pub(super) fn route(record: &Record) -> String {
+    match record.is_write() {
+        true => "write API".to_owned(),
+        false => format!("{} → {}", reveal(&record.source), record.harness),
     }
 }
 
@@ -64,7 +72,7 @@ fn row(record: &Record, can_act: bool) -> Markup {
             button.open {
                 b.cause { (cause(record)) }
                 (verdict(record))
-                span.quiet { "#" (id) " · " (reveal(&record.source)) " → " (record.harness) }
+                span.quiet { "#" (id) " · " (route(record)) }
                 span.quiet { (roughly(waited)) }
             }
         }

@@ -75,6 +75,10 @@ async fn act(
     State(desk): Shared,
     Path((id, action)): Path<(RunId, Action)>,
 ) -> Result<Json<Acted>, ConsoleError> {
+    // The page may be older than a release by someone else, and a second one would run it twice.
+    if !desk.reader()?.record(id)?.is_open() {
+        return Err(ConsoleError::NotOpen(id));
+    }
     Ok(Json(desk.daemon.act(action, id).await?))
 }
 
@@ -96,7 +100,7 @@ impl More {
 impl IntoResponse for ConsoleError {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::Control(ControlError::Refused(_)) => StatusCode::CONFLICT,
+            Self::NotOpen(_) | Self::Control(ControlError::Refused(_)) => StatusCode::CONFLICT,
             Self::Ledger(LedgerError::NoRecord(_)) => StatusCode::NOT_FOUND,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };

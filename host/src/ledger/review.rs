@@ -38,7 +38,9 @@ impl Record {
 impl Tables<'_> {
     /// The oldest `limit` records in `queue`.
     pub fn queue(self, queue: Queue, limit: u32) -> Result<Vec<Record>> {
-        self.select(&format!("{} ORDER BY held_at, run_id LIMIT ?", queue.condition()), [limit])
+        // The `+` has the queue's index sorted, where SQLite would sooner walk the whole table.
+        let ids = format!("SELECT run_id FROM runs WHERE {} ORDER BY +run_id", queue.condition());
+        self.select(&format!("run_id IN ({ids} LIMIT ?) ORDER BY run_id"), [limit])
     }
 
     /// How many records are in `queue`.

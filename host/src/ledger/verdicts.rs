@@ -23,8 +23,8 @@ pub struct Shape {
     pub source: String,
     /// Its receiver.
     pub harness: String,
-    /// Whether this verdict took the place of an error or an interrupted screen.
-    pub rescreened: bool,
+    /// Whether it was held for want of a verdict, until this one passed it on.
+    pub delayed: bool,
     /// The verdict, with no hash, scores, chunks or time.
     pub screen: Summary,
 }
@@ -52,9 +52,8 @@ impl Shape {
         let (hash, score, chunk, chunks, micros) = Default::default();
         let mut screen = Summary { hash, score, chunk, chunks, micros, ..screen.clone() };
         screen.scores.iter_mut().for_each(|policy| policy.score = None);
-        let rescreened = record.rescreens.is_some()
-            || [Some(record.trigger), record.released_by].contains(&Some(Trigger::Rescreen));
-        Self { source: record.source.clone(), harness: record.harness.clone(), rescreened, screen }
+        let delayed = [Some(record.trigger), record.released_by].contains(&Some(Trigger::Rescreen));
+        Self { source: record.source.clone(), harness: record.harness.clone(), delayed, screen }
     }
 }
 

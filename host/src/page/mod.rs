@@ -32,7 +32,7 @@ pub fn roughly(time: SignedDuration) -> String {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
         seconds @ ..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
+        seconds => format!("{}d", (seconds + 43_200) / 86_400),
     }
 }
 

@@ -67,8 +67,8 @@ pub struct Report {
     pub errors: BTreeMap<String, BTreeMap<ErrorClass, u64>>,
     /// How many verdicts were reached while a guard was down or off.
     pub degraded: u64,
-    /// How many verdicts came from a rescreen.
-    pub rescreened: u64,
+    /// How many were held for want of a verdict, until a rescreen passed them on.
+    pub delayed: u64,
     /// The open holds, however old, oldest first.
     pub holds: Vec<OpenHold>,
     /// What other thresholds would have held.

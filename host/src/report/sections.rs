@@ -42,7 +42,7 @@ impl Report {
             });
             [source.clone(), verdict.to_string(), or_dash(cause), or_dash(level), enforced, shadow]
         });
-        let head = &["Source", "Verdict", "Policy or rule", "Level", "Enforced", "Would have"];
+        let head = &["Source", "Verdict", "Policy or rule", "Level", "Enforced", "In shadow"];
         Table::new("Verdicts", head, 4, rows)
     }
 
@@ -66,7 +66,7 @@ impl Report {
         });
         let notes = [
             (self.degraded, "Judged while a guard was down or off"),
-            (self.rescreened, "Judged by a rescreen, after an error or an interruption"),
+            (self.delayed, "Held for want of a verdict, until a rescreen passed them on"),
         ];
         let notes = notes.into_iter().filter(|&(count, _)| count > 0);
         Table::new("Errors", &["Policy", "Class", "Texts"], 2, rows)
@@ -98,7 +98,9 @@ impl WhatIf {
             [policy.clone(), tried.flag_at.to_string(), flagged, before]
         });
         let (held, before) = (grouped(self.held), grouped(self.held_before));
-        let title = format!("At these thresholds, {held} would have been held, against {before}");
+        let title = format!(
+            "At these thresholds, {held} would have been held, against {before} as recorded"
+        );
         Table::new(title, &["Policy", "Flag at", "Would flag", "Did flag"], 1, rows)
             .noting(self.newly_held.note("Newly held"))
             .noting(self.no_longer_held.note("No longer held"))
@@ -108,10 +110,10 @@ impl WhatIf {
 
 impl Runs {
     fn note(&self, what: &str) -> Option<String> {
-        let ids: Vec<_> = self.newest.iter().map(ToString::to_string).collect();
+        let ids: Vec<_> = self.newest.iter().map(|id| format!("#{id}")).collect();
         let more = if self.count > ids.len() as u64 { ", …" } else { "" };
         (self.count > 0)
-            .then(|| format!("{what}: {} (runs {}{more})", grouped(self.count), ids.join(", ")))
+            .then(|| format!("{what}: {} ({}{more})", grouped(self.count), ids.join(", ")))
     }
 }
 

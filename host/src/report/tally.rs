@@ -79,10 +79,10 @@ pub(super) fn cause(screen: &Summary) -> Option<String> {
     screen.cause().filter(|_| screen.verdict != Verdict::Allow).map(str::to_owned)
 }
 
-fn add_totals(report: &mut Report, Shape { screen, rescreened, .. }: &Shape, count: u64) {
+fn add_totals(report: &mut Report, Shape { screen, delayed, .. }: &Shape, count: u64) {
     report.screened += count;
     report.degraded += count * u64::from(screen.degraded);
-    report.rescreened += count * u64::from(*rescreened);
+    report.delayed += count * u64::from(*delayed);
     *report.verdicts.entry(screen.verdict).or_default() += count;
     if let Some(level) = screen.level {
         let is_enforced = screen.mode == Mode::Enforce;

@@ -42,7 +42,7 @@ fn score(
             div {
                 @if let Some(score) = score { b.toned { (format!("{score:.3}")) } " " }
                 @if let Some(class) = error { b.toned data-tone="error" { (class) } " " }
-                span.quiet { @if warn_at < flag_at { "warns at " (warn_at) ", " } "flags at " (flag_at) }
+                span.quiet { "· " @if warn_at < flag_at { "warns at " (warn_at) ", " } "flags at " (flag_at) }
             }
             svg width="100%" height="16" aria-hidden="true" {
                 rect.track y="4" width="100%" height="8" rx="4" {}
@@ -73,11 +73,8 @@ fn finding(whole: &str, found: &Finding) -> Markup {
     html! {
         .finding {
             p {
-                (pill(found.severity)) " " b { (found.rule) } " "
-                span.quiet {
-                    @if let Some(rule) = rule { (rule.summary) }
-                    @if !via.is_empty() { " · via " (via.join(", ")) }
-                }
+                (pill(found.severity)) " " b title=[rule.map(|rule| rule.summary)] { (found.rule) }
+                @if !via.is_empty() { span.quiet { " via " (via.join(", ")) } }
             }
             (text::block(said, EXCERPT_BYTES, &Highlights::default()))
         }

@@ -10,7 +10,6 @@ use super::{Desk, queue, shell::button};
 use crate::{
     control::Action,
     event::RunId,
-    invisible::reveal,
     ledger::{LedgerError, Reason, Record},
     page::roughly,
     text::Document,
@@ -93,6 +92,7 @@ fn standing(record: &Record) -> String {
         Some(Reason::Undeliverable) => "Held because it could not be delivered.",
         Some(Reason::OverBudget) => "Held because its harness had had its runs for the day.",
         Some(Reason::HarnessRemoved) => "Held because its harness left the config.",
+        _ if record.wants_verdict() => "Held for want of a verdict.",
         _ if record.is_write() => "Quarantined by the screen. A release is final.",
         _ => "Held by the screen. A release runs it as it is.",
     };
@@ -103,7 +103,7 @@ fn whereabouts(Desk { config, .. }: &Desk, record: &Record) -> Markup {
     let now = Timestamp::now();
     let expires_at = record.expires_at(config.screen.hold_ttl, config.server.retention);
     html! {
-        (reveal(&record.source)) " → " (record.harness) " · received "
+        (queue::route(record)) " · received "
         span title=(format!("{:.0}", record.received_at)) {
             (roughly(now.duration_since(record.received_at))) " ago"
         }
