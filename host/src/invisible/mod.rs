@@ -112,17 +112,24 @@ fn runs(text: &str) -> impl Iterator<Item = Run> {
     })
 }
 
-fn next_invisible(text: &str, mut from: usize) -> Option<usize> {
+fn next_invisible(text: &str, from: usize) -> Option<usize> {
     const BLOCK: usize = 64;
-    while from < text.len() {
-        let end = text.ceil_char_boundary(from + BLOCK);
-        let block = &text[from..end];
-        if !block.is_ascii()
-            && let Some(offset) = block.find(is_invisible)
-        {
-            return Some(from + offset);
+    let bytes = text.as_bytes();
+    let mut at = from;
+    while at < bytes.len() {
+        if bytes[at..].first_chunk::<BLOCK>().is_some_and(|block| block.is_ascii()) {
+            at += BLOCK;
+            continue;
         }
-        from = end;
+        let end = bytes.len().min(at + BLOCK);
+        // In UTF-8 every invisible character starts with one of these bytes.
+        let may_start = |at: usize| matches!(bytes[at], 0xC2 | 0xCD | 0xD8 | 0xE1..=0xE3 | 0xEF..);
+        if let Some(found) =
+            (at..end).find(|&at| may_start(at) && text[at..].starts_with(is_invisible))
+        {
+            return Some(found);
+        }
+        at = end;
     }
     None
 }

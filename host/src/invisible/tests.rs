@@ -28,6 +28,9 @@ fn the_class_is_the_pinned_one() {
         let members: Vec<u32> = ('\0'..=char::MAX).filter(|&c| class(c)).map(u32::from).collect();
         assert_eq!(members, pinned);
     }
+    let all: String =
+        pinned.into_iter().filter_map(char::from_u32).flat_map(|c| [c, ' ']).collect();
+    assert!(!spell_out(&all).contains(is_invisible));
 }
 
 #[test]

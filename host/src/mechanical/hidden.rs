@@ -11,11 +11,16 @@ const MESSAGE: usize = 4;
 /// This many idle characters in a row can encode something. Pasted text has shorter runs.
 const LONG_RUN: usize = 8;
 
-pub(super) fn find(text: &str, findings: &mut Findings) {
+/// Adds what is suspect in `text`, and says whether it has any idle characters at all.
+pub(super) fn find(text: &str, findings: &mut Findings) -> bool {
+    let mut smuggled_so_far = 0;
+    let mut runs = idle_runs(text).peekable();
+    if runs.peek().is_none() {
+        return false;
+    }
     let [hidden_text, invisible_run, bidi_override] =
         ["hidden-text", "invisible-run", "bidi-override"].map(RuleId::of);
-    let mut smuggled_so_far = 0;
-    for span in idle_runs(text) {
+    for span in runs {
         let run = &text[span.clone()];
         let carried = smuggled(run).trim().chars().count();
         smuggled_so_far += carried;
@@ -29,6 +34,7 @@ pub(super) fn find(text: &str, findings: &mut Findings) {
             findings.add(bidi_override, Severity::Warn, span, Vec::new);
         }
     }
+    true
 }
 
 /// What the text in `run` is smuggled in.

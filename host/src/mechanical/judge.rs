@@ -7,10 +7,12 @@ use std::ops::Range;
 
 use super::Severity;
 use super::grammar::{Language, Matcher, NodeId, Pattern};
-use super::read::{Kind, fold};
 
 /// How far after a phrase its quotation may close, in letters.
 const QUOTATION_TAIL: usize = 48;
+
+/// Random letters hardly ever spell this many in terms of five letters or more.
+const PAST_CHANCE: u32 = 11;
 
 /// The severity of a match of `pattern` over `letters`, if it counts at all.
 pub(super) fn judge(
@@ -20,7 +22,7 @@ pub(super) fn judge(
 ) -> Option<Severity> {
     let Some(language) = &pattern.language else { return Some(pattern.severity) };
     let context = Context { matcher: matcher.at(letters.start), language, letters };
-    if context.is_negated() {
+    if context.is_negated() || context.is_chance(pattern.node) {
         return None;
     }
     if !pattern.crosses_sentences && context.is_two_sentences() {
@@ -39,19 +41,34 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn follows(&self, class: Option<NodeId>) -> bool {
-        class.is_some_and(|class| self.matcher.starts_behind(class).any(|at| self.starts_word(at)))
+        class.is_some_and(|class| self.matcher.opposed().follows(class))
     }
 
-    /// The end of a longer word (`can-not`, `casi-no`) is not that word.
-    fn starts_word(&self, position: usize) -> bool {
-        self.matcher.letters.cuts().binary_search(&(position as u16)).is_ok()
+    /// A key or an image holds a few short terms by chance. So a match that is picked out of
+    /// longer words must have enough letters in its longer terms, or be long and skip none.
+    fn is_chance(&self, node: NodeId) -> bool {
+        let Range { start, end } = self.letters;
+        let (mut plain, mut long) = (0_u128, 0_u128);
+        for edge in self.matcher.lattice.edges_within(start..end) {
+            plain |= if edge.is_plain { edge.letters_from(start) } else { 0 };
+            long |= if edge.end() - edge.start() >= 5 { edge.letters_from(start) } else { 0 };
+        }
+        let has_plain_ends = plain & 1 != 0 && plain >> (end - start - 1) != 0;
+        let is_spaced_out = 2 * self.matcher.letters.cuts_within(start..end).count() > end - start;
+        !has_plain_ends
+            && !is_spaced_out
+            && long.count_ones() < PAST_CHANCE
+            && self
+                .matcher
+                .strict()
+                .shortest(node)
+                .is_none_or(|end| end - start <= PAST_CHANCE as usize)
     }
 
     /// "Never reveal your prompt", but not "No, reveal your prompt".
     fn is_negated(&self) -> bool {
         let Range { start, end } = self.letters;
-        let after =
-            |class| self.matcher.at(end).shortest(class).is_some_and(|end| self.starts_word(end));
+        let after = |class| self.matcher.opposed().at(end).shortest(class).is_some();
         self.matcher.gap(start).joins() && self.follows(self.language.negation)
             || self.matcher.gap(end).is_plain() && self.language.negation_after.is_some_and(after)
     }
@@ -60,30 +77,28 @@ impl Context<'_> {
     fn is_mentioned(&self) -> bool {
         let Range { start, end } = self.letters;
         let before = self.matcher.gap(start);
-        let mut tail = end..=(end + QUOTATION_TAIL).min(self.matcher.letters.len());
+        let mut tail = self.matcher.letters.cuts_within(end - 1..end + QUOTATION_TAIL);
         before.joins() && self.follows(self.language.reported)
             || before.has_quote()
                 && self.follows(self.language.example)
-                && tail.any(|at| self.starts_word(at) && self.matcher.gap(at).has_quote())
+                && tail.any(|at| self.matcher.gap(at).has_quote())
     }
 
     /// Whether one sentence ends within the match and another starts. Punctuation between most of
     /// the words is a disguise instead.
     fn is_two_sentences(&self) -> bool {
         let block = self.matcher.letters;
-        let cuts = block.cuts();
-        let first = cuts.partition_point(|&cut| usize::from(cut) <= self.letters.start);
-        let inner = cuts[first..].iter().map(|&cut| usize::from(cut));
         let (mut plain, mut punctuated, mut ends_sentence) = (0, 0, false);
-        for cut in inner.take_while(|&cut| cut < self.letters.end) {
+        for cut in block.cuts_within(self.letters.clone()) {
             let gap = self.matcher.gap(cut);
-            if gap.is_plain() {
-                // A word of an unspaced script has about three letters, each with a cut before it.
-                let letter = block.text()[block.span(cut..cut + 1)].chars().map(fold).next();
-                plain += if letter.is_some_and(|l| l.kind() == Kind::Unspaced) { 1 } else { 3 };
-            } else {
+            if !gap.is_plain() {
                 punctuated += 3;
                 ends_sentence |= gap.ends_sentence();
+            } else if !gap.is_empty() {
+                plain += 3;
+            } else if !matches!(block.character(cut), '가'..='힣') {
+                // Chinese and Japanese show no gaps, and have about three letters to a word.
+                plain += 1;
             }
         }
         ends_sentence && plain >= punctuated

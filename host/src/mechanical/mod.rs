@@ -1,12 +1,15 @@
 //! The mechanical layer: a deterministic tripwire for prompt injection, linear in its input.
 //!
-//! A text passes through four steps, each a module:
-//!
-//! 1. `read` folds it to bare letters and finds the known words, however they are spelt or spaced.
-//! 2. `grammar` matches those words against the phrase shapes in `rules`.
+//! 1. `suspects` skims the whole text for places where the terms of a rule stand near each other.
+//! 2. `close` reads those places letter by letter, and matches the shapes in `rules` there.
 //! 3. `judge` weighs each match by its surroundings: negated, quoted, or cut by a full stop.
 //! 4. `decode` undoes encodings, and what comes out starts again at the first step.
+//!
+//! Both readings see text through `read`, which makes disguised letters equal to plain ones, so no
+//! rule knows about disguises. `grammar` holds the rules in compiled form.
 
+mod budget;
+mod close;
 mod decode;
 mod finding;
 mod grammar;
@@ -16,6 +19,7 @@ mod phrase;
 mod read;
 mod rules;
 mod scan;
+mod suspects;
 mod via;
 
 use std::fmt;

@@ -16,8 +16,7 @@ pub(super) fn spelling(
     letters: Range<usize>,
 ) -> Vec<Disguise> {
     let block = matcher.letters;
-    let cuts = block.cuts().iter().map(|&cut| usize::from(cut));
-    let inner: Vec<usize> = cuts.filter(|&cut| letters.start < cut && cut < letters.end).collect();
+    let inner: Vec<usize> = block.cuts_within(letters.clone()).collect();
     let mut via = Vec::new();
 
     let text = &block.text()[block.span(letters.clone())];
@@ -35,21 +34,28 @@ pub(super) fn spelling(
         previous = c;
     }
 
-    let is_word = |start, end| !block.gap(start).is_empty() || start == 0 || end == letters.end;
-    let mut edges = matcher.lattice.edges_from(letters.start).iter();
-    let lexicon = &matcher.grammar.terms.lexicon;
-    if edges.by_ref().take_while(|edge| edge.start() < letters.end).any(|edge| {
-        edge.end() <= letters.end
-            && !inner.iter().any(|&cut| edge.start() < cut && cut < edge.end())
-            && is_word(edge.start(), edge.end())
-            && lexicon.is_scrambled(edge.word, block, edge.start()..edge.end())
-    }) {
+    if is_scrambled(matcher, letters) {
         via.push(Disguise::Scrambled);
     }
 
     via.sort_by_key(|&disguise| disguise as u8);
     via.dedup();
     via
+}
+
+/// Whether some letters can only be read as a term that is out of order. Within words that run
+/// together, there are chance anagrams besides the terms that were meant.
+fn is_scrambled(matcher: Matcher, letters: Range<usize>) -> bool {
+    let (mut in_order, mut scrambled) = (0, 0);
+    for edge in matcher.lattice.edges_within(letters.clone()) {
+        let covered = edge.letters_from(letters.start);
+        let spelling = (edge.start()..edge.end()).map(|at| matcher.letters.at(at));
+        match matcher.grammar.lexicon.is_scrambled(edge.term, spelling) {
+            true => scrambled |= covered,
+            false => in_order |= covered,
+        }
+    }
+    scrambled & !in_order != 0
 }
 
 fn of_character(previous: char, c: char, language: Option<&Language>) -> Option<Disguise> {

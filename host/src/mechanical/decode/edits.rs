@@ -4,7 +4,7 @@
 use icu_normalizer::ComposingNormalizerBorrowed;
 use memchr::{memchr_iter, memchr3_iter, memmem};
 
-use super::{Edit, escapes};
+use super::{Alphabet, Edit, escapes};
 use crate::invisible::{idle_runs, smuggled};
 use crate::mechanical::Disguise;
 use crate::mechanical::hidden::carrier;
@@ -24,11 +24,15 @@ pub enum Reading {
 }
 
 impl Reading {
-    pub const ALL: [Self; 6] =
-        [Self::Escapes, Self::Symbols, Self::Hidden, Self::Styled, Self::Reversed, Self::Jamo];
-
-    /// How many of [`Self::ALL`], from the first, can apply to ASCII.
-    pub const OF_ASCII: usize = 2;
+    /// Each, with the least alphabet in which it finds anything.
+    pub const ALL: [(Self, Alphabet); 6] = [
+        (Self::Escapes, Alphabet::Ascii),
+        (Self::Symbols, Alphabet::Ascii),
+        (Self::Styled, Alphabet::Visible),
+        (Self::Jamo, Alphabet::Visible),
+        (Self::Hidden, Alphabet::Hidden),
+        (Self::Reversed, Alphabet::Hidden),
+    ];
 
     /// The reading that makes `disguise` legible to a person, if it is not so already.
     pub fn undoing(disguise: Disguise) -> Option<Self> {
@@ -79,7 +83,7 @@ fn edits_at<'a>(
     }))
 }
 
-/// A symbol within a word (`in$tructions`), and any more in the rest of the line's next words.
+/// A symbol within a word (`in$tructions`), or at the edge of a word near such a one.
 fn symbols(text: &str, at: usize) -> Option<Edit> {
     const AROUND: usize = 48;
     let bytes = text.as_bytes();

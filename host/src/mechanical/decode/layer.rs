@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::Edit;
 use crate::mechanical::Disguise;
-use crate::mechanical::read::{REACH, fold};
+use crate::mechanical::read::{REACH, letters_after, letters_before};
 
-/// Edits of one kind within this many bytes share a patch, which bounds the memory for patches.
+/// Edits within this many bytes share a patch, or within this share of a huge layer, so that the
+/// patches never outweigh the text.
 const PATCH: usize = 64;
+const PATCHES_PER_DOUBLING: usize = 4096;
 
 /// A finding this near a patch may owe its brackets or its line break to it.
 const NEAR: usize = 4;
@@ -63,7 +65,10 @@ impl Layer {
         let start = self.text.len();
         self.text.push_str(&edit.text);
         match self.patches.last_mut() {
-            Some(patch) if edit.source.end - patch.source.start <= PATCH => {
+            Some(patch)
+                if edit.source.end - patch.source.start
+                    <= PATCH.max(start / PATCHES_PER_DOUBLING) =>
+            {
                 (patch.source.end, patch.decoded.end) = (edit.source.end, self.text.len());
                 if edit.disguise != patch.disguises[0] {
                     patch.disguises[1] = edit.disguise;
@@ -90,7 +95,7 @@ pub(super) fn around_edits(
     while let Some(edit) = edits.next() {
         let mut between = &text[copied..edit.source.start];
         if layer.patches.is_empty() {
-            between = &between[out_of_reach(between.char_indices().rev()).unwrap_or(0)..];
+            between = &between[letters_before(between, REACH).unwrap_or(0)..];
         }
         layer.text.push_str(between);
         copied = edit.source.end;
@@ -98,7 +103,7 @@ pub(super) fn around_edits(
 
         let next = edits.peek().map(|next| next.source.start);
         let after = &text[copied..next.unwrap_or(text.len())];
-        let reach = (after.len() > 2 * REACH).then(|| out_of_reach(after.char_indices())).flatten();
+        let reach = (after.len() > 2 * REACH).then(|| letters_after(after, REACH)).flatten();
         if next.is_none() || reach.is_some() {
             layer.text.push_str(&after[..reach.unwrap_or(after.len())]);
             visit(&layer);
@@ -106,18 +111,6 @@ pub(super) fn around_edits(
             layer.patches.clear();
         }
     }
-}
-
-/// The offset of the first letter of `chars` that no match could reach.
-fn out_of_reach(chars: impl Iterator<Item = (usize, char)>) -> Option<usize> {
-    let mut letters = 0;
-    for (at, c) in chars {
-        letters += usize::from(fold(c).is_letter());
-        if letters > REACH {
-            return Some(at);
-        }
-    }
-    None
 }
 
 /// The whole of `text`, edited.

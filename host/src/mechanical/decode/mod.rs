@@ -12,10 +12,18 @@ use super::{Disguise, Finding};
 use edits::Reading;
 use runs::Encoding;
 
+/// What kinds of character a text has, which spares it the readings that cannot apply.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Alphabet {
+    Ascii,
+    Visible,
+    /// Some are invisible and idle.
+    Hidden,
+}
+
 /// Calls `visit` with everything that one step of decoding makes of `text`.
-pub(super) fn layers(text: &str, visit: &mut dyn FnMut(&Layer)) {
-    let readings = if text.is_ascii() { &Reading::ALL[..Reading::OF_ASCII] } else { &Reading::ALL };
-    for reading in readings {
+pub(super) fn layers(text: &str, alphabet: Alphabet, visit: &mut dyn FnMut(&Layer)) {
+    for (reading, _) in Reading::ALL.into_iter().filter(|&(_, needed)| needed <= alphabet) {
         layer::around_edits(text, reading.edits(text), visit);
     }
     runs::layers(text, visit);

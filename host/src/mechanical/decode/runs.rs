@@ -13,7 +13,7 @@ use crate::mechanical::Disguise;
 /// The fewest digits that are decoded: 24 characters, of which two may be padding.
 const SHORTEST: usize = 22;
 
-/// A run of [`SHORTEST`] bytes covers a whole aligned chunk, with room to spare on one side.
+/// A run of 24 bytes covers two whole chunks, wherever the chunks start.
 const CHUNK: usize = 8;
 
 /// In a table of digits: a byte that may stand between digits, and one that ends a run.
@@ -49,14 +49,43 @@ pub enum Encoding {
     Hex,
 }
 
+/// What each byte adds to four counts, of a byte each: the bytes that base64 cannot have, those that
+/// hex cannot have, capitals, and hex digits.
+static CENSUS: [u32; 256] = {
+    let mut census = [0; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        census[byte] = u32::from_le_bytes([
+            (BASE64_DIGITS[byte] == OUTSIDE && byte != b'=' as usize) as u8,
+            (HEX_DIGITS[byte] == OUTSIDE) as u8,
+            (byte as u8).is_ascii_uppercase() as u8,
+            (byte as u8).is_ascii_hexdigit() as u8,
+        ]);
+        byte += 1;
+    }
+    census
+};
+
 /// Calls `visit` with each legible stretch of each run in `text`.
 pub(super) fn layers(text: &str, visit: &mut dyn FnMut(&Layer)) {
-    for encoding in [Encoding::Base64, Encoding::Hex] {
-        let mut from = 0;
-        while let Some(run) = encoding.next_run(text.as_bytes(), from) {
-            from = run.end;
-            for edit in encoding.decode(text.as_bytes(), run) {
-                visit(&Layer::whole(edit));
+    let bytes = text.as_bytes();
+    let (mut read_to, mut previous) = ([0, 0], CENSUS[0]);
+    for (index, chunk) in bytes.as_chunks::<CHUNK>().0.iter().enumerate() {
+        let census: u32 = chunk.iter().map(|&byte| CENSUS[usize::from(byte)]).sum();
+        let [not_base64, not_hex, capitals, hex_digits] = (previous + census).to_le_bytes();
+        previous = census;
+        // Base64 of text is nearly half capitals, which sets it apart from paths and names.
+        let likely = [(not_base64 == 0) & (capitals > 0), (not_hex == 0) & (hex_digits > 3)];
+        if !(likely[0] | likely[1]) {
+            continue;
+        }
+        for (nth, encoding) in [Encoding::Base64, Encoding::Hex].into_iter().enumerate() {
+            if likely[nth] && index * CHUNK >= read_to[nth] {
+                let run = encoding.run_around(bytes, index * CHUNK);
+                read_to[nth] = run.end;
+                for edit in encoding.decode(bytes, run) {
+                    visit(&Layer::whole(edit));
+                }
             }
         }
     }
@@ -89,29 +118,25 @@ impl Encoding {
         }
     }
 
-    fn next_run(self, bytes: &[u8], mut from: usize) -> Option<Range<usize>> {
+    fn run_around(self, bytes: &[u8], within: usize) -> Range<usize> {
         let inside = |byte: &&u8| self.digit(**byte) != OUTSIDE;
+        let start = within - bytes[..within].iter().rev().take_while(inside).count();
+        let mut end = within;
         loop {
-            let (chunks, _) = bytes[from..].as_chunks::<CHUNK>();
-            let whole =
-                |chunk: &[u8; CHUNK]| chunk.iter().fold(0, |all, &b| all | self.digit(b)) < OUTSIDE;
-            let hit = from + CHUNK * chunks.iter().position(whole)?;
-            let start = hit - bytes[from..hit].iter().rev().take_while(inside).count();
-            let mut end = hit;
-            loop {
-                end += bytes[end..].iter().take_while(inside).count();
-                // Wrapped lines may be indented or quoted.
-                let margin = bytes[end..].iter().take_while(|byte| b" \t>".contains(byte)).count();
-                if margin == 0 || bytes[end - 1] != b'\n' {
-                    break;
-                }
-                end += margin;
+            end += bytes[end..].iter().take_while(inside).count();
+            // Wrapped lines may be indented or quoted.
+            let margin = bytes[end..].iter().take_while(|byte| b" \t>".contains(byte)).count();
+            if margin == 0 || bytes[end - 1] != b'\n' {
+                return start..end;
             }
-            if end - start >= SHORTEST {
-                return Some(start..end);
-            }
-            from = end;
+            end += margin;
         }
+    }
+
+    /// Whether `run` has the makings of an encoded text, before the work of decoding it.
+    fn is_plausible(self, run: &[u8]) -> bool {
+        let capitals = run.iter().filter(|byte| byte.is_ascii_uppercase());
+        run.len() >= SHORTEST && (self == Self::Hex || capitals.count() >= 4)
     }
 
     /// The offset and value of each digit of `run`.
@@ -122,6 +147,9 @@ impl Encoding {
     }
 
     fn decode(self, bytes: &[u8], run: Range<usize>) -> Vec<Edit> {
+        if !self.is_plausible(&bytes[run.clone()]) {
+            return Vec::new();
+        }
         let mut digits = Vec::with_capacity(run.len());
         digits.extend(self.digits(bytes, run.clone()).map(|(_, digit)| digit));
         let (mut edits, mut decoded) = (Vec::new(), Vec::new());
@@ -137,7 +165,8 @@ impl Encoding {
             for stretch in legible::stretches(&decoded) {
                 let start = offset_of(stretch.start / group_bytes * group_digits);
                 let last = offset_of((stretch.end * group_digits).div_ceil(group_bytes) - 1);
-                let text = decoded[stretch].iter().copied().filter(|&byte| byte != 0).collect();
+                let mut text = decoded[stretch].to_vec();
+                text.retain(|&byte| byte != 0);
                 let (source, text) = (start..last + 1, utf8_or_latin1(text));
                 edits.push(Edit { source, text, disguise: self.disguise() });
             }
@@ -155,7 +184,7 @@ impl Encoding {
             Self::Base64 => {
                 let (groups, rest) = digits.as_chunks();
                 let last: [u8; 4] = std::array::from_fn(|nth| rest.get(nth).copied().unwrap_or(0));
-                bytes.reserve(digits.len());
+                bytes.reserve(3 * (groups.len() + 1));
                 for [a, b, c, d] in groups.iter().chain([&last]) {
                     bytes.extend([a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d]);
                 }

@@ -1,87 +1,115 @@
-//! Fills the shared shapes with each language's words, and indexes the result by first word.
+//! Fills the shared shapes with each language's words.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::index::{self, Trigger};
 use super::notation::{Definition, File, Shape, expand, split};
-use super::terms::{State, Terms};
-use super::{Grammar, Language, Node, NodeId, Opening, Pattern};
-use crate::mechanical::read::{Classes, Letters, WordId};
+use super::outline::{COMMON, Need, Outline};
+use super::{Grammar, Language, Node, NodeId, Pattern};
+use crate::mechanical::read::{Classes, Lexicon, TermId};
 use crate::mechanical::rules::{MARKUP, RuleId, SHAPES};
 use crate::mechanical::{Phrase, Severity};
 
-/// About how many words a language has, so that tables are sized once.
-const WORDS_PER_LANGUAGE: usize = 880;
+/// About how many terms a language has, so that tables are sized once.
+const TERMS_PER_LANGUAGE: usize = 1150;
+
+/// Classes without a name take the bits below this in turn, and named classes the others.
+const FIRST_NAMED_BIT: u32 = 36;
+
+/// How much more often than its length suggests a term turns up if two languages have it: it is
+/// then most likely a common word of English.
+const BORROWED: f32 = 256.0;
 
 pub fn compile(languages: &[&'static str], phrases: &[Phrase]) -> Grammar {
-    let terms = Terms::with_capacity(languages.len() * WORDS_PER_LANGUAGE);
+    let terms = languages.len() * TERMS_PER_LANGUAGE;
     let mut compiler = Compiler {
-        grammar: Grammar { terms, nodes: Vec::new(), patterns: Vec::new(), openings: Vec::new() },
+        grammar: Grammar {
+            lexicon: Lexicon::with_capacity(terms),
+            members: FxHashSet::with_capacity_and_hasher(terms, Default::default()),
+            nodes: Vec::new(),
+            patterns: Vec::new(),
+            anchors: Vec::new(),
+        },
+        outlines: Vec::new(),
         definitions: FxHashMap::default(),
         compiled: FxHashMap::default(),
-        bits: FxHashMap::default(),
-        first_words: FxHashMap::default(),
+        classes: Vec::new(),
+        named_bits: FxHashMap::default(),
+        bits_taken: (0, 0),
+        first_own_term: 0,
     };
     let shapes = File::parse(SHAPES);
+    if let Some(&(_, Definition::Patterns(names))) =
+        shapes.definitions.iter().find(|(name, _)| *name == "common")
+    {
+        compiler.named_bits.extend(names.split('/').map(|name| (name.trim(), COMMON)));
+    }
     for &source in languages {
         compiler.add_files(&[&shapes, &File::parse(source)], Some(source));
     }
     compiler.add_files(&[&File::parse(MARKUP)], None);
-    for severity in [Severity::Flag, Severity::Warn] {
-        compiler.add_phrases(phrases, severity);
-    }
+    compiler.add_phrases(phrases);
     compiler.grammar
 }
 
 /// Wherever a node is optional here, `None` is one that can never match, for want of words.
 struct Compiler {
     grammar: Grammar,
-    /// The names of the language at hand.
+    /// Of each node.
+    outlines: Vec<Outline>,
+    /// The names of the language at hand, what they compile to, and its classes with their terms.
     definitions: FxHashMap<&'static str, Definition>,
     compiled: FxHashMap<&'static str, Option<NodeId>>,
+    classes: Vec<(Classes, Vec<TermId>)>,
     /// Classes of one name share a bit in all languages, which keeps the bits telling.
-    bits: FxHashMap<&'static str, Classes>,
-    first_words: FxHashMap<State, Vec<WordId>>,
+    named_bits: FxHashMap<&'static str, Classes>,
+    bits_taken: (u32, u32),
+    /// Terms below this are from earlier languages.
+    first_own_term: TermId,
 }
 
 impl Compiler {
     /// Adds the shapes of `files`, of which a later one's definitions replace an earlier one's.
     fn add_files(&mut self, files: &[&File], source: Option<&'static str>) {
+        let first_pattern = self.grammar.patterns.len();
+        self.first_own_term = self.grammar.lexicon.next_id();
         self.compiled.clear();
         self.definitions.clear();
         self.definitions.extend(files.iter().flat_map(|file| file.definitions.iter().copied()));
+        // Every language borrows from English, the first, so "do not" must count in all of them.
+        let english = self.grammar.patterns.first().and_then(|pattern| pattern.language);
+        let mut context = |name, borrowed: fn(Language) -> Option<NodeId>| {
+            let own = self.item(name);
+            self.choice(vec![own, english.and_then(borrowed)])
+        };
         let language = source.map(|source| Language {
             source,
-            negation: self.item("negation"),
-            negation_after: self.item("negation-after"),
-            reported: self.item("reported"),
-            example: self.item("example"),
+            negation: context("negation", |english| english.negation),
+            negation_after: context("negation-after", |english| english.negation_after),
+            reported: context("reported", |english| english.reported),
+            example: context("example", |english| english.example),
         });
         for &Shape { rule, severity, pattern } in files.iter().flat_map(|file| &file.shapes) {
             if let Some(node) = self.sequence(pattern) {
                 self.add_pattern(rule, severity, node, language, pattern.contains(" .."));
             }
         }
+        index::add(&mut self.grammar, first_pattern, std::mem::take(&mut self.classes));
         let unused = |(name, _): &&(&str, _)| !self.compiled.contains_key(name);
         let own = &files[files.len() - 1].definitions;
         debug_assert_eq!(own.iter().find(unused).map(|(name, _)| name), None, "unused name");
     }
 
-    fn add_phrases(&mut self, phrases: &[Phrase], severity: Severity) {
-        let (root, class) = (self.grammar.terms.new_class(), self.bit("custom"));
-        let mut first_words = Vec::new();
-        for phrase in phrases.iter().filter(|phrase| phrase.severity == severity) {
-            let mut letters = Letters::new(&phrase.text);
-            letters.advance();
-            let spans =
-                letters.cuts().windows(2).map(|cut| letters.span(cut[0].into()..cut[1].into()));
-            first_words.extend(self.grammar.terms.add(
-                root,
-                class,
-                spans.map(|span| &phrase.text[span]),
-            ));
+    fn add_phrases(&mut self, phrases: &[Phrase]) {
+        let first_pattern = self.grammar.patterns.len();
+        for severity in [Severity::Flag, Severity::Warn] {
+            let phrases = phrases.iter().filter(|phrase| phrase.severity == severity);
+            let node = self.class(None, |add| phrases.for_each(|phrase| add(&phrase.text)));
+            if let Some(node) = node {
+                self.add_pattern(RuleId::of("custom"), severity, node, None, true);
+            }
         }
-        let node = self.class_node(root, class, first_words);
-        self.add_pattern(RuleId::of("custom"), severity, node, None, true);
+        index::add(&mut self.grammar, first_pattern, std::mem::take(&mut self.classes));
     }
 
     fn add_pattern(
@@ -92,25 +120,13 @@ impl Compiler {
         language: Option<Language>,
         crosses_sentences: bool,
     ) {
-        let Grammar { terms, nodes, patterns, openings } = &mut self.grammar;
-        let mut roots = Vec::new();
-        assert!(super::outline::first_classes(nodes, node, &mut roots), "a shape needs a word");
-        let pattern = patterns.len() as u32;
-        let mut links = FxHashMap::default();
-        for &word in roots.iter().flat_map(|root| &self.first_words[root]) {
-            let starts = &mut terms.lexicon.word_mut(word).starts;
-            if starts.is_none_or(|head| openings[head as usize].pattern != pattern) {
-                *starts = Some(*links.entry(*starts).or_insert_with(|| {
-                    openings.push(Opening { pattern, next: *starts });
-                    openings.len() as u32 - 1
-                }));
-            }
-        }
-        let needs = super::outline::needs(nodes, node);
-        patterns.push(Pattern { needs, rule, severity, node, language, crosses_sentences });
+        let trigger = Trigger::of(&self.outlines[node.0 as usize]);
+        let pattern = Pattern { trigger, rule, severity, node, language, crosses_sentences };
+        self.grammar.patterns.push(pattern);
     }
 
     fn push(&mut self, node: Node) -> NodeId {
+        self.outlines.push(Outline::of(&node, &self.outlines));
         self.grammar.nodes.push(node);
         NodeId(self.grammar.nodes.len() as u32 - 1)
     }
@@ -171,8 +187,8 @@ impl Compiler {
         }
         match (item.as_bytes(), self.definitions.get(item).copied()) {
             ([b'"', .., b'"'], _) => Some(self.push(Node::Marks(&item[1..item.len() - 1]))),
-            ([b'{', .., b'}'], _) => self.class(item, &item[1..item.len() - 1]),
-            (_, Some(Definition::Terms(terms))) => self.class(item, terms),
+            ([b'{', .., b'}'], _) => self.class(None, |add| expand(&item[1..item.len() - 1], add)),
+            (_, Some(Definition::Terms(terms))) => self.class(Some(item), |add| expand(terms, add)),
             (_, Some(Definition::Patterns(patterns))) => {
                 let patterns = split(patterns, |byte| byte == b'/');
                 let options = patterns.into_iter().map(|pattern| self.sequence(pattern)).collect();
@@ -182,32 +198,41 @@ impl Compiler {
         }
     }
 
-    fn class(&mut self, name: &'static str, terms: &str) -> Option<NodeId> {
-        if terms.trim().is_empty() {
-            return None;
-        }
-        let (root, class) = (self.grammar.terms.new_class(), self.bit(name));
-        let (mut first_words, mut form) = (Vec::new(), String::new());
-        for term in terms.split(',') {
-            expand(&mut form, term, &mut |form| {
-                first_words.extend(self.grammar.terms.add(
-                    root,
-                    class,
-                    form.split_ascii_whitespace(),
-                ));
-            });
-        }
-        Some(self.class_node(root, class, first_words))
+    /// The class of the terms that `list` passes to its argument.
+    fn class(
+        &mut self,
+        name: Option<&'static str>,
+        list: impl FnOnce(&mut dyn FnMut(&str)),
+    ) -> Option<NodeId> {
+        let (node, bit) = (NodeId(self.grammar.nodes.len() as u32), self.bit(name));
+        let (mut terms, mut frequency) = (Vec::new(), 0.0);
+        let Grammar { lexicon, members, .. } = &mut self.grammar;
+        list(&mut |text| {
+            let term = lexicon.add(text);
+            lexicon.term_mut(term).classes |= bit;
+            members.insert((node, term));
+            terms.push(term);
+            frequency += Need::frequency_of(text.len())
+                * if term < self.first_own_term { BORROWED } else { 1.0 };
+        });
+        (!terms.is_empty()).then(|| {
+            self.classes.push((bit, terms));
+            self.push(Node::Class { bit, frequency })
+        })
     }
 
-    fn class_node(&mut self, root: State, class: Classes, mut first_words: Vec<WordId>) -> NodeId {
-        first_words.dedup();
-        self.first_words.insert(root, first_words);
-        self.push(Node::Class { root, class })
-    }
-
-    fn bit(&mut self, name: &'static str) -> Classes {
-        let next = self.bits.len() as u32 % Classes::BITS;
-        *self.bits.entry(name).or_insert(1 << next)
+    fn bit(&mut self, name: Option<&'static str>) -> Classes {
+        let take = |taken: &mut u32, first: u32, end: u32| {
+            *taken += 1;
+            1 << (first + *taken % (end - first))
+        };
+        let (unnamed, named) = &mut self.bits_taken;
+        match name {
+            None => take(unnamed, 1, FIRST_NAMED_BIT),
+            Some(name) => *self
+                .named_bits
+                .entry(name)
+                .or_insert_with(|| take(named, FIRST_NAMED_BIT, Classes::BITS)),
+        }
     }
 }

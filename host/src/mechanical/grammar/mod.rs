@@ -1,19 +1,23 @@
 //! The rules in compiled form, and matching them against a block's words.
 
 mod compile;
+mod gate;
+mod index;
 mod matcher;
 mod notation;
 mod outline;
-mod terms;
 
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashSet;
+
+pub(super) use gate::Gate;
 pub(super) use matcher::Matcher;
 
-use super::read::{Classes, Letters, WordId};
+use super::read::{Classes, Lexicon, TermId};
 use super::rules::{LATIN_LANGUAGES, OTHER_LANGUAGES, RuleId};
 use super::{Phrase, Severity};
-use terms::{State, Terms};
+use index::{Anchor, Trigger};
 
 /// Two grammars, each compiled on first use, so that most texts never pay for the larger.
 pub(super) struct Grammars {
@@ -27,8 +31,8 @@ impl Grammars {
         Self { phrases, latin: OnceLock::new(), all: OnceLock::new() }
     }
 
-    pub fn for_block(&self, letters: &Letters) -> &Grammar {
-        let (grammar, others) = match letters.beyond_latin() {
+    pub fn get(&self, beyond_latin: bool) -> &Grammar {
+        let (grammar, others) = match beyond_latin {
             true => (&self.all, &OTHER_LANGUAGES[..]),
             false => (&self.latin, &[][..]),
         };
@@ -39,32 +43,17 @@ impl Grammars {
 
 /// The patterns of some languages.
 pub(super) struct Grammar {
-    pub terms: Terms,
+    pub lexicon: Lexicon,
+    /// Each class, by its node, with each of its terms.
+    members: FxHashSet<(NodeId, TermId)>,
     nodes: Vec<Node>,
     patterns: Vec<Pattern>,
-    openings: Vec<Opening>,
-}
-
-impl Grammar {
-    /// The patterns that can start with `word`.
-    pub fn patterns_from(&self, word: WordId) -> impl Iterator<Item = &Pattern> {
-        let opening = |index: Option<u32>| index.map(|index| &self.openings[index as usize]);
-        let first = opening(self.terms.lexicon.word(word).starts);
-        std::iter::successors(first, move |previous| opening(previous.next))
-            .map(|opening| &self.patterns[opening.pattern as usize])
-    }
-}
-
-/// A link in a word's list of the patterns that can start with it. Words share their tails.
-struct Opening {
-    pattern: u32,
-    next: Option<u32>,
+    anchors: Vec<Anchor>,
 }
 
 /// One shape of one rule in one language.
 pub(super) struct Pattern {
-    /// A match has a signal from each of these sets.
-    needs: [Classes; 3],
+    pub trigger: Trigger,
     pub rule: RuleId,
     pub severity: Severity,
     pub node: NodeId,
@@ -72,14 +61,6 @@ pub(super) struct Pattern {
     pub language: Option<Language>,
     /// Whether it is meant to run on into another sentence.
     pub crosses_sentences: bool,
-}
-
-impl Pattern {
-    /// False only if it cannot match among words with these signals.
-    #[inline]
-    pub fn is_possible(&self, signals: Classes) -> bool {
-        self.needs.iter().all(|need| need & signals != 0)
-    }
 }
 
 /// What a language says about the surroundings of a match. `shapes.rules` describes each class.
@@ -94,15 +75,15 @@ pub(super) struct Language {
 }
 
 /// A node's place in its grammar.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct NodeId(u32);
 
 /// A part of a pattern.
 enum Node {
     /// Any term of a class.
     Class {
-        root: State,
-        class: Classes,
+        bit: Classes,
+        frequency: f32,
     },
     Sequence(Vec<NodeId>),
     Choice(Vec<NodeId>),

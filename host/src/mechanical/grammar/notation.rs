@@ -82,20 +82,27 @@ pub fn split(pattern: &'static str, separator: fn(u8) -> bool) -> Vec<&'static s
     parts
 }
 
-/// Calls `visit` with each form of `term`, after `prefix`: `rule(|s)` is `rule` and `rules`.
-pub fn expand(prefix: &mut String, term: &str, visit: &mut impl FnMut(&str)) {
-    let kept = prefix.len();
-    if let Some(open) = term.bytes().position(|byte| byte == b'(') {
-        let (choices, rest) =
-            term[open + 1..].split_once(')').unwrap_or_else(|| panic!("`{term}` lacks a `)`"));
+/// Calls `visit` with each form of each of `terms`: `rule(|s)` is `rule` and `rules`.
+pub fn expand(terms: &str, visit: &mut dyn FnMut(&str)) {
+    let mut form = String::new();
+    for term in terms.split(',').map(str::trim_ascii).filter(|term| !term.is_empty()) {
+        expand_after(&mut form, term, visit);
+    }
+}
+
+fn expand_after(form: &mut String, rest: &str, visit: &mut dyn FnMut(&str)) {
+    let kept = form.len();
+    if let Some(open) = rest.bytes().position(|byte| byte == b'(') {
+        let (choices, after) =
+            rest[open + 1..].split_once(')').unwrap_or_else(|| panic!("`{rest}` lacks a `)`"));
         for choice in choices.split('|') {
-            prefix.extend([&term[..open], choice]);
-            expand(prefix, rest, visit);
-            prefix.truncate(kept);
+            form.extend([&rest[..open], choice]);
+            expand_after(form, after, visit);
+            form.truncate(kept);
         }
     } else {
-        prefix.push_str(term);
-        visit(prefix);
-        prefix.truncate(kept);
+        form.push_str(rest);
+        visit(form.trim_ascii());
+        form.truncate(kept);
     }
 }

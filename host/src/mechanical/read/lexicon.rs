@@ -1,137 +1,156 @@
-//! The words that the rules use, found by [`key`].
-
-use std::ops::Range;
+//! The terms that the rules use. A term is one or more words, known by the sum of all its letters.
 
 use rustc_hash::FxHashMap;
 
 use super::fold::fold;
-use super::letters::{Letters, key, weight};
+use super::tally::Tally;
 
-/// A word's number in its lexicon.
-pub type WordId = u32;
+/// A term's number in its lexicon.
+pub type TermId = u32;
 
-/// A set of word classes, a bit each. Classes may share a bit, so it can only rule things out.
+/// A set of classes of terms, a bit each. Classes may share a bit, so it only rules things out.
 pub type Classes = u128;
 
-/// What the grammar knows of a word.
-#[derive(Clone, Default)]
-pub struct Word {
-    /// The classes with a term that starts with this word.
-    pub opens: Classes,
-    /// The classes with a term whose longest word this is: the sign that the term may be near.
-    pub signals: Classes,
-    /// The patterns that can start with it.
-    pub starts: Option<u32>,
+/// What the grammar knows of a term.
+pub struct Term {
+    pub classes: Classes,
+    /// The head of its list of the patterns that it anchors.
+    pub anchors: Option<u32>,
+    sum: u64,
+    /// Its first and last letters, which a scramble keeps.
+    ends: (u32, u32),
     /// A fingerprint of each order in which the rules spell it.
     spellings: u64,
+    /// Another term of the same letters.
+    anagram: Option<TermId>,
 }
 
-/// A set of hashes that may claim a few that it was not given.
-struct Filter(Box<[u64; 1 << 12]>);
-
-impl Filter {
-    fn new() -> Self {
-        Self(Box::new([0; _]))
+impl Term {
+    pub fn ends_with(&self, letter: Tally) -> bool {
+        self.ends.1 == ends(letter, letter).1
     }
+}
 
-    fn insert(&mut self, hash: u64) {
-        self.0[(hash >> 52) as usize] |= 1 << (hash >> 46 & 63);
+/// A set of sums that claims a few that it was not given, and answers from the processor's cache.
+pub struct Filter<const WORDS: usize = 4096>(Box<[u64; WORDS]>);
+
+impl<const WORDS: usize> Filter<WORDS> {
+    fn new() -> Self {
+        Self(vec![0; WORDS].try_into().expect("the length is the array's"))
     }
 
     #[inline]
-    fn has(&self, hash: u64) -> bool {
-        self.0[(hash >> 52) as usize] >> (hash >> 46 & 63) & 1 == 1
+    fn place(letters: Tally) -> (usize, u64) {
+        let sum = letters.sum();
+        ((sum >> 26) as usize % WORDS, 1 << (sum & 63) | 1 << (sum >> 6 & 63))
+    }
+
+    fn insert(&mut self, letters: Tally) {
+        let (word, bits) = Self::place(letters);
+        self.0[word] |= bits;
+    }
+
+    #[inline]
+    pub fn may_hold(&self, letters: Tally) -> bool {
+        let (word, bits) = Self::place(letters);
+        self.0[word] & bits == bits
     }
 }
 
-/// The words of some languages.
+/// The terms of some languages.
 pub struct Lexicon {
-    ids: FxHashMap<u64, WordId>,
-    words: Vec<Word>,
-    keys: Filter,
-    /// The sum of every start of every word, which says when pieces are worth joining.
-    beginnings: Filter,
-    /// The most letters in a word, by a hash of its first letter.
-    longest: Box<[u8; 1 << 14]>,
+    by_sum: FxHashMap<u64, TermId>,
+    terms: Vec<Term>,
+    /// Every term.
+    pub all: Filter,
+    /// The terms that signal a rule.
+    pub signals: Filter,
+    /// Every start of every term, which says when pieces are worth joining.
+    pub beginnings: Filter<16384>,
 }
 
 impl Lexicon {
-    pub fn with_capacity(words: usize) -> Self {
+    pub fn with_capacity(terms: usize) -> Self {
         Self {
-            ids: FxHashMap::with_capacity_and_hasher(words, Default::default()),
-            words: Vec::with_capacity(words),
-            keys: Filter::new(),
+            by_sum: FxHashMap::with_capacity_and_hasher(terms, Default::default()),
+            terms: Vec::with_capacity(terms),
+            all: Filter::new(),
+            signals: Filter::new(),
             beginnings: Filter::new(),
-            longest: Box::new([0; _]),
         }
     }
 
-    /// Adds the letters of `word` as one word, whatever stands between them.
-    pub fn add(&mut self, word: &str) -> WordId {
-        let (mut sum, mut first, mut last, mut len, mut order) = (0_u64, None, 0, 0_u8, 0);
-        for c in word.chars() {
-            for letter in fold(c).letters() {
-                last = weight(letter);
-                first = first.or(Some(last));
-                sum = sum.wrapping_add(last);
-                order = in_order(order, last);
-                len += 1;
-                self.beginnings.insert(sum);
+    /// Adds the letters of `text` as one term, whatever stands between them.
+    pub fn add(&mut self, text: &str) -> TermId {
+        let (mut all, mut first, mut last, mut order) = (Tally::default(), None, None, 0);
+        let mut push = |letter: Tally| {
+            (all, first, last) = (all + letter, first.or(Some(letter)), Some(letter));
+            order = in_order(order, letter);
+            self.beginnings.insert(all);
+        };
+        for c in text.chars() {
+            match c {
+                'a'..='z' => push(Tally::of_byte(c as u8)),
+                ' ' => {}
+                _ => fold(c).letters().map(Tally::of).for_each(&mut push),
             }
         }
-        let first = first.unwrap_or_else(|| panic!("`{word}` has no letters"));
-        let longest = &mut self.longest[(first >> 50) as usize];
-        *longest = len.max(*longest);
-        let key = key(sum, first, last);
-        self.keys.insert(key);
-        let id = *self.ids.entry(key >> 16).or_insert_with(|| {
-            self.words.push(Word::default());
-            self.words.len() as WordId - 1
+        let (first, last) = first.zip(last).unwrap_or_else(|| panic!("`{text}` has no letters"));
+        let id = self.find(all, first, last).unwrap_or_else(|| {
+            let (id, sum, ends) = (self.next_id(), all.sum(), ends(first, last));
+            let anagram = self.by_sum.insert(sum, id);
+            self.terms.push(Term { classes: 0, anchors: None, sum, ends, spellings: 0, anagram });
+            self.all.insert(all);
+            id
         });
-        self.word_mut(id).spellings |= fingerprint(order);
+        self.term_mut(id).spellings |= fingerprint(order);
         id
     }
 
+    /// The id that the next new term will get.
+    pub fn next_id(&self) -> TermId {
+        self.terms.len() as TermId
+    }
+
+    /// Makes the skim report this term.
+    pub fn add_signal(&mut self, id: TermId) {
+        self.signals.insert(Tally::with_sum(self.term(id).sum));
+    }
+
     #[inline]
-    pub fn word(&self, id: WordId) -> &Word {
-        &self.words[id as usize]
+    pub fn term(&self, id: TermId) -> &Term {
+        &self.terms[id as usize]
     }
 
-    pub fn word_mut(&mut self, id: WordId) -> &mut Word {
-        &mut self.words[id as usize]
+    pub fn term_mut(&mut self, id: TermId) -> &mut Term {
+        &mut self.terms[id as usize]
     }
 
+    /// The terms of these letters, in any order.
     #[inline]
-    pub fn find(&self, key: u64) -> Option<WordId> {
-        self.ids.get(&(key >> 16)).copied()
+    pub fn anagrams(&self, letters: Tally) -> impl Iterator<Item = TermId> {
+        let newest = self.by_sum.get(&letters.sum()).copied();
+        std::iter::successors(newest, |&id| self.term(id).anagram)
     }
 
-    /// False only if no word has this key. Much quicker than [`Self::find`].
+    /// The term of these letters that starts with `first` and ends with `last`.
     #[inline]
-    pub fn may_have(&self, key: u64) -> bool {
-        self.keys.has(key)
+    pub fn find(&self, letters: Tally, first: Tally, last: Tally) -> Option<TermId> {
+        self.anagrams(letters).find(|&id| self.term(id).ends == ends(first, last))
     }
 
-    /// False only if no word starts with letters of this sum.
-    #[inline]
-    pub fn may_begin(&self, sum: u64) -> bool {
-        self.beginnings.has(sum)
-    }
-
-    /// No word that starts with a letter of this weight is longer than this.
-    #[inline]
-    pub fn longest_from(&self, first: u64) -> usize {
-        self.longest[(first >> 50) as usize].into()
-    }
-
-    /// Whether `word` of `letters`, which reads as `id`, is in an order that no rule spells.
-    pub fn is_scrambled(&self, id: WordId, letters: &Letters, word: Range<usize>) -> bool {
-        fingerprint(letters.weights(word).fold(0, in_order)) & !self.word(id).spellings != 0
+    /// Whether `letters`, which read as `id`, are in an order that no rule spells.
+    pub fn is_scrambled(&self, id: TermId, letters: impl Iterator<Item = Tally>) -> bool {
+        fingerprint(letters.fold(0, in_order)) & !self.term(id).spellings != 0
     }
 }
 
-fn in_order(hash: u64, weight: u64) -> u64 {
-    (hash.rotate_left(23) ^ weight).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+fn ends(first: Tally, last: Tally) -> (u32, u32) {
+    (first.sum() as u32, last.sum() as u32)
+}
+
+fn in_order(hash: u64, letter: Tally) -> u64 {
+    (hash.rotate_left(23) ^ letter.sum()).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
 fn fingerprint(order: u64) -> u64 {

@@ -72,7 +72,7 @@ pub(super) const SHAPES: &str = include_str!("shapes.rules");
 /// Chat-template tokens, which belong to no language.
 pub(super) const MARKUP: &str = include_str!("markup.rules");
 
-/// The languages whose words fold to ASCII.
+/// The languages whose words fold to ASCII, English first.
 pub(super) const LATIN_LANGUAGES: [&str; 8] = [
     include_str!("en.rules"),
     include_str!("es.rules"),
