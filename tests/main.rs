@@ -6,6 +6,7 @@ mod daemon;
 mod eval;
 mod guard;
 mod kinds;
+mod local;
 mod mechanical;
 mod package;
 mod regressions;

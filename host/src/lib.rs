@@ -45,6 +45,7 @@ pub mod control;
 pub mod authoring;
 pub mod console;
 pub mod daemon;
+pub mod hub;
 pub mod package;
 pub mod report;
 

@@ -11,6 +11,7 @@ mod explain;
 mod init;
 mod inputs;
 mod kind;
+mod model;
 mod output;
 mod package;
 mod report;
@@ -109,6 +110,9 @@ enum Command {
     Report(report::Args),
     /// Measure recall and false alarms on labelled texts
     Eval(eval::Args),
+    /// Manage local classifiers
+    #[command(subcommand)]
+    Model(model::Command),
     /// Print completions for a shell
     Completions {
         /// The shell
@@ -175,6 +179,7 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Console(args) => block_on(console::run(context, &args)),
         Command::Report(args) => report::run(context, args),
         Command::Eval(args) => eval::run(context, &args),
+        Command::Model(command) => block_on(model::run(context, command)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "holdgate", &mut script);

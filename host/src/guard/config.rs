@@ -113,6 +113,17 @@ impl GuardConfig {
             "model_sha256",
             "only the files in a `model_dir` can be pinned; remove this key",
         )?;
+        let is_digest = |hex: &String| hex.len() == 64 && hex::decode(hex).is_ok();
+        require(
+            self.model_sha256.as_ref().is_none_or(is_digest),
+            "model_sha256",
+            "write the 64 hex digits that `holdgate model pull` prints",
+        )?;
+        require(
+            self.api_key.is_none() || self.model_dir.is_none(),
+            "api_key",
+            "a local classifier takes no key; remove this one",
+        )?;
         require(!self.model.is_empty(), "model", "name the model as its server reports it")?;
         let timeouts = Duration::from_millis(1)..=Duration::from_secs(60);
         require(timeouts.contains(&self.timeout.0), "timeout", "choose from 1ms to 60s")?;

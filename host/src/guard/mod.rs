@@ -8,6 +8,7 @@ mod call;
 mod config;
 mod error;
 mod examine;
+pub mod local;
 mod policy;
 mod slots;
 mod transport;

@@ -4,7 +4,10 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use reqwest::{Client, RequestBuilder};
 use url::Url;
 
-use super::{CallError, ErrorClass, GuardConfig};
+use super::{
+    CallError, ErrorClass, Guard, GuardConfig,
+    local::{self, Classifier, LoadError, LocalError},
+};
 use crate::{
     kind::Reply,
     outbound::{self, BodyError},
@@ -15,11 +18,16 @@ const MAX_REPLY: usize = 1 << 20;
 
 pub(super) enum Transport {
     Http(Server),
+    Local(Classifier),
 }
 
 impl Transport {
     /// Resolves the key, and contacts nobody.
     pub(super) fn new(config: &GuardConfig) -> Result<Self, Invalid> {
+        if let Some(folder) = &config.model_dir {
+            let sha256 = config.model_sha256.as_deref();
+            return Ok(Self::Local(Classifier::open(folder, &config.model, sha256)));
+        }
         let base = config.base_url.as_ref();
         let base = base.ok_or_else(|| Invalid::new("base_url", "name the model's server"))?;
         Server::new(&base.0, config).map(Self::Http)
@@ -29,6 +37,8 @@ impl Transport {
     pub(super) fn identity(&self) -> &str {
         match self {
             Self::Http(server) => server.base.as_str(),
+            // Until it has a digest it has given no score, and it never takes a second one.
+            Self::Local(classifier) => classifier.digest().unwrap_or_default(),
         }
     }
 
@@ -44,12 +54,40 @@ impl Transport {
                 let json = HeaderValue::from_static("application/json");
                 server.send(request.header(header::CONTENT_TYPE, json)).await
             }
+            Self::Local(classifier) if path == local::PATH => {
+                Ok(Reply { body: classifier.answer(&body).await?, headers: Vec::new() })
+            }
+            Self::Local(_) => Err(LocalError::Request.into()),
         }
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Reply, CallError> {
         match self {
             Self::Http(server) => server.send(server.client.get(server.url(path))).await,
+            Self::Local(_) => Err(LocalError::Request.into()),
+        }
+    }
+}
+
+impl Guard {
+    /// Its local classifier, if it has a `model_dir`.
+    pub fn classifier(&self) -> Option<&Classifier> {
+        match &self.transport {
+            Transport::Http(_) => None,
+            Transport::Local(classifier) => Some(classifier),
+        }
+    }
+}
+
+/// Only a missing model is an outage. An optional guard must not excuse what a text can provoke.
+impl From<LocalError> for CallError {
+    fn from(error: LocalError) -> Self {
+        let fault = |fault| Self { fault: Some(fault), ..ErrorClass::Parse.into() };
+        match error {
+            LocalError::Load(LoadError::Mismatch { .. }) => ErrorClass::ModelMismatch.into(),
+            LocalError::Load(_) => Self::ABSENT,
+            LocalError::Request => fault("needs_classify_api"),
+            LocalError::Inference => fault("inference"),
         }
     }
 }
