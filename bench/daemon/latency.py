@@ -1,0 +1,88 @@
+"""The time of one thing at a time: a whole process, and a delivery to a real model."""
+
+import json
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import datetime
+
+from load import instant, prose
+
+from holdgate import BINARY, GITHUB, Holdgate, agent, guard
+from servers import SHARED, eventually, free_port, program
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def process(gate: Holdgate, *arguments: str, times: int = 5) -> float:
+    """The median time of a command, in milliseconds."""
+
+    def once() -> float:
+        began = time.perf_counter()
+        done = subprocess.run([BINARY, *arguments], cwd=gate.folder, env=gate.env, stdout=subprocess.DEVNULL)
+        assert done.returncode in (0, 1), arguments
+        return (time.perf_counter() - began) * 1e3
+
+    return statistics.median(once() for _ in range(times))
+
+
+def peak_mb(gate: Holdgate, *arguments: str) -> float:
+    command = ["/usr/bin/time", "--quiet", "--format=%M", BINARY, *arguments]
+    done = subprocess.run(command, cwd=gate.folder, env=gate.env, capture_output=True)
+    return int(done.stderr) * 1024 / 1e6
+
+
+def commands(gate: Holdgate) -> Iterator[str]:
+    """Whole processes, on a small file and on inputs of two sizes."""
+    (gate.folder / "small").write_text(prose(2048, skip=500))
+    yield f"scan of 2 KB: {process(gate, 'scan', 'small', times=51):.1f} ms"
+    yield f"sanitize of 2 KB: {process(gate, 'sanitize', 'small', times=51):.1f} ms"
+    for scale in (1, 10):
+        text = prose(2_500_000 * scale)
+        pieces = [text[at : at + 2500] for at in range(0, len(text), 2500)]
+        (gate.folder / f"text{scale}").write_text(text)
+        commits = [{"id": f"{n:040x}", "message": f"{n} {piece}"} for n, piece in enumerate(pieces)]
+        (gate.folder / f"body{scale}.json").write_text(json.dumps({"commits": commits}))
+        (gate.folder / f"folder{scale}").mkdir()
+        for n, piece in enumerate(pieces):
+            (gate.folder / f"folder{scale}/{n}").write_text(piece)
+    for name, command, path in [
+        ("scan of a text, 2.5 and 25 MB", "scan", "text{}"),
+        ("scan of a JSON body, 2.5 and 25 MB", "scan", "body{}.json"),
+        ("scan of 1,000 and 10,000 files", "scan", "folder{}"),
+        ("sanitize of 2.5 and 25 MB", "sanitize", "text{}"),
+    ]:
+        small, large = (process(gate, command, path.format(scale)) for scale in (1, 10))
+        less, more = (peak_mb(gate, command, path.format(scale)) for scale in (1, 10))
+        yield f"{name}: {small:.0f} and {large:.0f} ms ({large / small:.1f} times); {less:.0f} and {more:.0f} MB"
+    with instant(gate.folder) as url:
+        gate.configure(guard(url))
+        yield f"scan of 2 KB with a guard: {process(gate, 'scan', 'small', times=51):.1f} ms"
+
+
+def overhead(gate: Holdgate) -> Iterator[str]:
+    """From sending a delivery to its admission, beside llama.cpp's own time for its chunks."""
+    ordinary = next(iter(sorted(SHARED.glob("data/webhooks/github/issues/opened*.json"))))
+    push = [{"id": f"{n:040x}", "message": prose(120, skip=n * 7)} for n in range(100)]
+    bodies = {
+        "an ordinary delivery": ordinary.read_text(),
+        "a 100-commit push": json.dumps({"commits": push}),
+        "a 10 KB issue": json.dumps({"issue": {"body": prose(10_000, skip=900)}}),
+    }
+    port, log = free_port(), gate.folder / "llama.log"
+    url, command = f"http://127.0.0.1:{port}", ["bash", str(SHARED / "tools/real-guard"), str(port)]
+    keys = "context_tokens = 4096\nmax_input_tokens = 2048\nmax_concurrency = 1"
+    gate.configure(guard(url, MODEL, keys, flag_at=1), GITHUB, agent("webhook.github"))
+    with program(command, ready=f"{url}/health", log=log), gate.serving():
+        eventually("the first probes", lambda: gate.health()["guards"]["judge"]["attested"])
+        for count, (name, body) in enumerate(bodies.items(), 1):
+            logged, sent = len(log.read_text()), time.time()
+            gate.deliver(body.encode()).raise_for_status()
+            # Polling the ledger would take a core from the model.
+            eventually("the run", (gate.state / f"events/{count}.stdout").exists)
+            admitted = datetime.fromisoformat(gate.settled(count)[-1]["admitted_at"])
+            whole = (admitted.timestamp() - sent) * 1e3
+            own = sum(map(float, re.findall(r"total time = *([\d.]+) ms", log.read_text()[logged:])))
+            yield f"{name}: {own:,.0f} ms in the model, and {whole - own:.0f} ms more ({whole / own - 1:.1%})"
