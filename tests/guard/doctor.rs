@@ -53,3 +53,11 @@ fn a_guard_that_gives_no_score_fails_the_check() {
     let report = place(&Server::new(|_| Answer::status(401)), "").run(&["doctor"]).exits(1).stdout;
     assert!(report.contains("http_status 401"), "{report}");
 }
+
+#[test]
+fn a_missing_secret_is_an_error_that_does_not_stop_the_probes() {
+    let server = Server::guard();
+    let place = place(&server, "[webhook.w]\nverify = 'github'\nsecret = '${UNSET_SECRET}'");
+    let report = place.run(&["doctor"]).exits(2).stdout;
+    assert!(report.contains("UNSET_SECRET is not set") && report.contains(MODEL), "{report}");
+}

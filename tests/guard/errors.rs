@@ -13,7 +13,8 @@ fn with(key: &str, value: Value) -> Answer {
 
 #[test]
 fn every_failure_is_an_error_with_its_class() {
-    let failures: [(&str, fn() -> Answer); 8] = [
+    type Script = fn() -> Answer;
+    let failures: [(&str, Script); 8] = [
         ("timeout", Answer::never),
         ("http_status", || Answer::status(500)),
         ("http_status", || Answer { status: 201, ..Answer::ok(yes_no(0.1, 50)) }),

@@ -85,3 +85,10 @@ fn short_texts_cost_no_probe_and_a_refusal_spares_long_ones() {
     }
     assert_eq!(server.seen("a b a b").len(), 1);
 }
+
+#[test]
+fn bulk_work_has_time_for_the_test_as_well_as_the_call() {
+    let server =
+        Server::new(|seen| cutting(1 << 20, 0)(seen).after(std::time::Duration::from_millis(1600)));
+    assert_eq!(place(&server, "timeout = '3s'").scan(&"word ".repeat(2000))["verdict"], "allow");
+}

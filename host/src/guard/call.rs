@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use sha2::Digest;
 use tokio::time::{Instant, timeout_at};
 
-use super::{CallError, ErrorClass, Guard, Pace, Policy, attest, window::Usage};
+use super::{CallError, ErrorClass, Guard, Pace, Policy, attest, slots::Slot, window::Usage};
 use crate::kind::Reading;
 
 /// What became of one chunk under one policy.
@@ -67,7 +67,7 @@ impl Guard {
             // The same chunk may have been scored while this one waited.
             Some(slot) => match remembered() {
                 Some(answer) => return answer,
-                None => self.call(policy, chunk, slot.deadline).await,
+                None => self.call(policy, chunk, &slot).await,
             },
             None => ErrorClass::Timeout.into(),
         };
@@ -82,11 +82,10 @@ impl Guard {
     }
 
     /// Calls the guard from a slot that the caller holds.
-    pub(super) async fn call(&self, policy: &Policy, chunk: &str, deadline: Instant) -> Answer {
+    pub(super) async fn call(&self, policy: &Policy, chunk: &str, slot: &Slot<'_>) -> Answer {
         let started = Instant::now();
         let mut heard = Heard::default();
-        let score = timeout_at(deadline, self.score(policy, chunk, deadline, &mut heard)).await;
-        let score = score.unwrap_or(Err(ErrorClass::Timeout.into()));
+        let score = self.score(policy, chunk, slot, &mut heard).await;
         let took = started.elapsed();
 
         self.vitals.lock().note_call(score.is_ok());
@@ -103,14 +102,14 @@ impl Guard {
         &self,
         policy: &Policy,
         chunk: &str,
-        deadline: Instant,
+        slot: &Slot<'_>,
         heard: &mut Heard,
     ) -> Result<f64, CallError> {
-        let reading = self.exchange(policy, &self.model, chunk).await?;
+        let reading = by(slot.deadline, self.exchange(policy, &self.model, chunk)).await?;
         heard.prompt_tokens = reading.prompt_tokens.unwrap_or(0);
         heard.completion_tokens = reading.completion_tokens.unwrap_or(0);
 
-        match self.served_model(policy, &reading).await? {
+        match by(slot.deadline, self.served_model(policy, &reading)).await? {
             Some(served) if *served == *self.model => heard.served_model = Some(self.model.clone()),
             // A reply that could not be read at all says nothing about the model.
             None if reading.score.is_err() => {}
@@ -124,7 +123,7 @@ impl Guard {
         if self.transport.is_remote() && tokens > 0 {
             let usage =
                 Usage { chunk_bytes: chunk.len(), prompt_bytes: policy.prompt_bytes, tokens };
-            self.check_window(policy, usage, deadline).await?;
+            by(slot.test_deadline, self.check_window(policy, usage, slot.test_deadline)).await?;
         }
         let score = reading.score?;
         self.vitals.lock().reports_usage = Some(tokens > 0 || !self.transport.is_remote());
@@ -153,6 +152,14 @@ impl Guard {
             cache.invalidate_all();
         }
     }
+}
+
+/// The outcome of `work`, or `timeout`.
+pub(super) async fn by<T>(
+    deadline: Instant,
+    work: impl Future<Output = Result<T, CallError>>,
+) -> Result<T, CallError> {
+    timeout_at(deadline, work).await.map_err(|_| ErrorClass::Timeout)?
 }
 
 /// What a call learnt before it ended, however it ended.

@@ -29,9 +29,13 @@ pub(super) struct Slots {
     latency: [AtomicU64; usize::BITS as usize + 1],
 }
 
-/// The right to call until `deadline`.
+/// The right to call.
 pub(super) struct Slot<'a> {
+    /// For the call.
     pub(super) deadline: Instant,
+    /// For the test of whether its prompt was cut, which can take twice as long as the call. Only
+    /// bulk work has time to spare, so what an event lacked the time for passes when rescreened.
+    pub(super) test_deadline: Instant,
     _permits: [Option<SemaphorePermit<'a>>; 2],
 }
 
@@ -51,7 +55,8 @@ impl Slots {
         if pace != Pace::Event {
             let gate = if pace == Pace::Bulk { self.bulk.acquire().await.ok() } else { None };
             let _permits = [self.all.acquire().await.ok(), gate];
-            return Some(Slot { deadline: Instant::now() + self.timeout, _permits });
+            let deadline = Instant::now() + self.timeout;
+            return Some(Slot { deadline, test_deadline: deadline + 3 * self.timeout, _permits });
         }
         let deadline = asked + self.timeout;
         // A free slot is always used, so that a stale estimate gets corrected.
@@ -62,7 +67,7 @@ impl Slots {
                 (Instant::now() + self.expected(bytes) < deadline).then_some(permit)?
             }
         };
-        Some(Slot { deadline, _permits: [Some(permit), None] })
+        Some(Slot { deadline, test_deadline: deadline, _permits: [Some(permit), None] })
     }
 
     /// Notes a finished call. The estimate rises at once and falls by halves.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::{CallError, ErrorClass, Guard, Pace};
 
@@ -88,7 +88,7 @@ impl Guard {
             return;
         }
         let Some(slot) = self.slots.take(Pace::Alone, asked, 0).await else { return };
-        let error = self.call(policy, HARMLESS, slot.deadline).await.score.err();
+        let error = self.call(policy, HARMLESS, &slot).await.score.err();
         {
             let mut vitals = self.vitals.lock();
             // What comes back after an outage may be a different server.
@@ -96,8 +96,8 @@ impl Guard {
             *vitals = Vitals { error, attested, probed_at: Some(Instant::now()), ..*vitals };
         }
         if error.is_none() && self.vitals().attested.is_none() {
-            let echoes = timeout_at(Instant::now() + self.config.timeout.0, self.echoes(policy));
-            self.vitals.lock().attested = echoes.await.ok().and_then(Result::ok).map(|yes| !yes);
+            let echoes = self.in_time(self.echoes(policy)).await;
+            self.vitals.lock().attested = echoes.ok().map(|echoes| !echoes);
         }
     }
 

@@ -8,9 +8,9 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use super::{CallError, ErrorClass, Guard, Policy};
+use super::{CallError, ErrorClass, Guard, Policy, call::by};
 
 /// How far a reported length strays from the window, or from half of it, for reserved tokens.
 const SLACK: usize = 8;
@@ -33,6 +33,15 @@ enum Overflow {
     /// It took the longest prompt that we gave it.
     Takes,
     Cuts(usize),
+}
+
+impl Overflow {
+    /// Whether `usage` was reported at the cap. A server that leaves a cached prefix out of its
+    /// count reports the probe short by the policy's prompt.
+    fn cuts(self, usage: Usage) -> bool {
+        let Self::Cuts(cap) = self else { return false };
+        (cap.saturating_sub(SLACK)..=cap + SLACK + usage.prompt_bytes / 4).contains(&usage.tokens)
+    }
 }
 
 /// The last thing learnt about a server's window, and when.
@@ -63,12 +72,6 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    /// Whether this prompt was reported at `cap`. A server that leaves a cached prefix out of its
-    /// count reports the probe short by the policy's prompt.
-    fn is_at(self, cap: usize) -> bool {
-        (cap.saturating_sub(SLACK)..=cap + SLACK + self.prompt_bytes / 4).contains(&self.tokens)
-    }
-
     fn needs_test(self, refuses: bool) -> bool {
         let bytes = self.chunk_bytes + self.prompt_bytes;
         if bytes <= LONG && self.tokens < LEAST_CAP {
@@ -102,21 +105,14 @@ impl Guard {
         deadline: Instant,
     ) -> Result<(), CallError> {
         let (known, is_fresh) = self.window.known();
-        let found = match known {
-            Overflow::Cuts(cap) if is_fresh && usage.is_at(cap) => known,
-            Overflow::Cuts(cap) if usage.is_at(cap) => {
-                self.test(policy, usage, false, deadline).await?
-            }
-            _ if !usage.needs_test(known == Overflow::Refuses && is_fresh) => return Ok(()),
-            Overflow::Unknown | Overflow::Refuses => {
-                self.test(policy, usage, true, deadline).await?
-            }
-            _ => self.test(policy, usage, false, deadline).await?,
+        let needs_test = usage.needs_test(known == Overflow::Refuses && is_fresh);
+        let may_refuse = matches!(known, Overflow::Unknown | Overflow::Refuses);
+        let found = match known.cuts(usage) {
+            true if is_fresh => known,
+            false if !needs_test => return Ok(()),
+            _ => self.test(policy, usage, may_refuse, deadline).await?,
         };
-        match found {
-            Overflow::Cuts(cap) if usage.is_at(cap) => Err(ErrorClass::Truncated.into()),
-            _ => Ok(()),
-        }
+        if found.cuts(usage) { Err(ErrorClass::Truncated.into()) } else { Ok(()) }
     }
 
     /// Finds out what the server does now. A refusal is worth trying for: it is cheap, and it
@@ -132,7 +128,7 @@ impl Guard {
         if may_refuse {
             let patience = REFUSAL_TIME.min((deadline - Instant::now()) / 3);
             let oversize = self.overflow(policy, OVERSIZE.max(usage.longer()));
-            found = timeout_at(Instant::now() + patience, oversize).await.ok().and_then(Result::ok);
+            found = by(Instant::now() + patience, oversize).await.ok();
         }
         let found = match found {
             Some(found) => found,
@@ -143,7 +139,7 @@ impl Guard {
         };
         self.window.learn(match found {
             // A probe that was read whole says only that the cap is higher.
-            Overflow::Cuts(cap) if !usage.is_at(cap) => Overflow::Takes,
+            Overflow::Cuts(_) if !found.cuts(usage) => Overflow::Takes,
             found => found,
         });
         Ok(found)
