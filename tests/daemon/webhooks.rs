@@ -209,3 +209,15 @@ fn on_gitlab_the_authors_must_be_the_sender() {
     }
     assert_eq!(each(&place.settled(2), "/unscreened"), ["trusted_actors", "null"]);
 }
+
+#[test]
+fn a_sender_that_writes_a_whole_oversize_body_still_reads_its_refusal() {
+    let place = hook("max_body = '1KiB'");
+    let daemon = place.serve();
+    let (mut stream, body) = (TcpStream::connect(&daemon.listen).unwrap(), " ".repeat(8 << 20));
+    write!(stream, "POST /hooks/github HTTP/1.1\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+        .unwrap();
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 413"), "{reply}");
+}

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Daemon, request::Refusal};
 use crate::{
     control::{Acted, Outcome},
-    event::{Event, RunId},
+    event::{self, Event, RunId},
     harness::Target,
     ledger::{LedgerError, Reason, Record, State, Step, Tables, Trigger, Unscreened},
 };
@@ -120,6 +120,7 @@ impl Daemon {
             .is_some_and(|h| matches!(h.target, Target::Forward(_)));
         let id = self.ledger.next_id();
         let event = event.map(|event| Event {
+            id: event::safe_id(event.id),
             replayed_at: Some(Timestamp::now()),
             released_from: None,
             ..event

@@ -1,6 +1,6 @@
 //! `POST /hooks/NAME`. The reply is made before any verdict exists.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::{
     Json, Router,
@@ -17,10 +17,14 @@ use super::{
 };
 use crate::{
     blocking,
-    event::{Event, Payload, RunId},
+    event::{self, Event, Payload, RunId},
     ledger::{self, DeliveryKey, Reason, Record, Unscreened},
-    source::Verified,
+    source::{Limiter, RateLimit, Verified},
 };
+
+/// Anyone can earn a refusal, and must not be able to fill the log with them.
+static LOGGED_REFUSALS: LazyLock<Limiter> =
+    LazyLock::new(|| Limiter::new(RateLimit::per_minute(30)));
 
 #[derive(Serialize)]
 struct Receipt {
@@ -81,7 +85,14 @@ async fn receive(
     let outcome = match &receipt {
         Ok(receipt) => receipt.decision,
         Err(refusal) => {
-            tracing::warn!(source, status = refusal.status.as_u16(), why = refusal.why, "refused");
+            if LOGGED_REFUSALS.take().is_ok() {
+                tracing::warn!(
+                    source,
+                    status = refusal.status.as_u16(),
+                    why = refusal.why,
+                    "refused"
+                );
+            }
             refusal.status.as_str()
         }
     };
@@ -99,9 +110,9 @@ impl Daemon {
         let Verified { delivery, is_wanted, is_trusted } = verified;
         let source = format!("webhook.{name}");
         let key = delivery.delivery.as_deref().map(|id| DeliveryKey::new(&source, id));
-        let own_id = delivery.delivery.clone().filter(|id| is_plain_id(id));
-        let mut event = Event::new(source, Payload::Webhook(delivery));
-        event.id = own_id.unwrap_or(event.id);
+        let own_id = delivery.delivery.clone().unwrap_or_default();
+        let event =
+            Event { id: event::safe_id(own_id), ..Event::new(source, Payload::Webhook(delivery)) };
 
         let (webhook, event_id) = (&loaded.webhooks[&name], event.id.clone());
         let receipt =
@@ -126,9 +137,4 @@ impl Daemon {
             None => receipt("duplicate", Vec::new()),
         }
     }
-}
-
-/// Whether a sender's id can stand in the ledger and the logs.
-fn is_plain_id(id: &str) -> bool {
-    id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte))
 }

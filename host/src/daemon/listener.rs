@@ -10,7 +10,11 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use rustix::process::{Resource, getrlimit};
-use tokio::{io::AsyncWriteExt, sync::Semaphore};
+use tokio::{
+    io::{self, AsyncRead, AsyncWrite, AsyncWriteExt},
+    sync::Semaphore,
+    time::timeout,
+};
 
 use super::{Daemon, request::Refusal};
 
@@ -27,6 +31,7 @@ pub(super) const STRANGERS: Limits =
 pub(super) const PROGRAMS: Limits =
     Limits { connections: 1024, patience: Duration::from_secs(120) };
 
+const LINGER: Duration = Duration::from_secs(2);
 const BUSY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
@@ -53,18 +58,28 @@ impl Daemon {
                     let _ = stream.write_all(BUSY).await;
                     continue;
                 };
-                let connection = http.serve_connection(TokioIo::new(stream), service.clone());
-                let stopping = daemon.stopping.clone();
+                let (http, service, stopping) =
+                    (http.clone(), service.clone(), daemon.stopping.clone());
                 daemon.tasks.spawn(async move {
-                    let mut connection = pin!(connection);
-                    // A connection's errors are the sender's own.
-                    if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
-                        connection.as_mut().graceful_shutdown();
-                        let _ = connection.await;
+                    {
+                        let mut connection =
+                            pin!(http.serve_connection(TokioIo::new(&mut stream), service));
+                        // A connection's errors are the sender's own.
+                        if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+                            connection.as_mut().graceful_shutdown();
+                            let _ = connection.await;
+                        }
                     }
+                    stopping.run_until_cancelled(timeout(LINGER, linger(stream))).await;
                     drop(place);
                 });
             }
         });
     }
+}
+
+/// Closing with part of a refused body unread would reset the connection, and lose the refusal.
+async fn linger(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<u64> {
+    stream.shutdown().await?;
+    io::copy(&mut stream, &mut io::sink()).await
 }

@@ -40,6 +40,13 @@ pub fn new_id() -> String {
     uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }
 
+/// `offered` if it can stand in the ledger and the logs, else a new id.
+pub fn safe_id(offered: String) -> String {
+    let is_plain =
+        offered.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte));
+    if is_plain && (1..=64).contains(&offered.len()) { offered } else { new_id() }
+}
+
 impl Event {
     /// An event that arrives now, with an id of our own.
     pub fn new(source: impl Into<String>, payload: Payload) -> Self {

@@ -10,9 +10,16 @@ use serde::Deserialize;
 #[serde(try_from = "String")]
 pub struct RateLimit(Option<Quota>);
 
+impl RateLimit {
+    /// `count` a minute.
+    pub fn per_minute(count: u32) -> Self {
+        Self(NonZeroU32::new(count).map(Quota::per_minute))
+    }
+}
+
 impl Default for RateLimit {
     fn default() -> Self {
-        Self(NonZeroU32::new(1000).map(Quota::per_minute))
+        Self::per_minute(1000)
     }
 }
 
