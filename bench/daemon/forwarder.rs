@@ -16,6 +16,8 @@ async fn main() -> anyhow::Result<()> {
         let reply = async { client.post(guard).body(body).send().await?.bytes().await };
         reply.await.map_err(|_| StatusCode::BAD_GATEWAY)
     };
-    let listener = tokio::net::TcpListener::bind(listen).await?.tap_io(|stream| _ = stream.set_nodelay(true));
-    Ok(axum::serve(listener, Router::new().route("/v1/screen", post(forward).get(async || ()))).await?)
+    let listener =
+        tokio::net::TcpListener::bind(listen).await?.tap_io(|stream| _ = stream.set_nodelay(true));
+    Ok(axum::serve(listener, Router::new().route("/v1/screen", post(forward).get(async || ())))
+        .await?)
 }

@@ -40,7 +40,7 @@ fn a_channel_resumes_its_stream_answers_pings_and_starts_a_lost_session_again() 
         }
         "" => match streams.fetch_add(1, Relaxed) {
             0 => Answer::ok(
-                event(1, "plain")
+                event(1, "plain CUT").replace("CUT", r"\ud83d")
                     + "data: {\"id\":\"p1\",\"method\":\"ping\"}\n\ndata: not json\n\n",
             ),
             1 => Answer::status(404),
@@ -55,7 +55,7 @@ fn a_channel_resumes_its_stream_answers_pings_and_starts_a_lost_session_again() 
     assert!(
         place
             .read("state/events/1.event.json")
-            .contains(r#""channel":{"content":"plain","meta":{"from":"queue"}}"#)
+            .contains(r#""channel":{"content":"plain �","meta":{"from":"queue"}}"#)
     );
 
     let gets: Vec<_> =

@@ -17,6 +17,9 @@ use crate::{
     setting::Size,
 };
 
+const NO_FILE: &str =
+    "there is no file, so only the mechanical layer screens; `holdgate init` writes one";
+
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Print the request and the reply for our harmless sample
@@ -52,16 +55,15 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Exit> {
     let config = context.config()?;
     let client = Client::new(config.server.socket())?;
     let health = client.health().await.ok();
-    let mut checks = vec![match (config.path(), Daemon::check(config.clone()).await) {
-        (None, _) => check(
-            "config",
-            Grade::Warning,
-            "there is no file, so only the mechanical layer screens; `holdgate init` writes one",
-        ),
+    let loads = Daemon::check(config.clone()).await;
+    // The daemon may well have secrets that this shell lacks.
+    let is_unusable = loads.is_err() && health.is_none();
+    let mut checks = vec![match (config.path(), loads) {
+        (None, _) => check("config", Grade::Warning, NO_FILE),
         (Some(path), Ok(())) => check("config", Grade::Ok, path.display()),
-        // The daemon may well have secrets that this shell lacks.
-        (Some(_), Err(error)) if health.is_some() => check("config", Grade::Warning, error),
-        (Some(_), Err(error)) => return Err(error.into()),
+        (_, Err(error)) => {
+            check("config", if is_unusable { Grade::Error } else { Grade::Warning }, error)
+        }
     }];
     checks.extend(posture(&config));
     match config.screener(&mut None, |_| true).await {
@@ -71,6 +73,7 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Exit> {
                 checks.extend(samples(&screener).await);
             }
         }
+        Err(_) if is_unusable => {}
         Err(_) => checks.extend(client.probe().await?.into_iter().flat_map(examined)),
     }
     checks.extend(of_daemon(health));
@@ -86,6 +89,9 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Exit> {
                 crate::invisible::reveal(&line.message)
             ),
         )?;
+    }
+    if is_unusable {
+        return Ok(Exit::Usage);
     }
     Ok(Exit::success_if(checks.iter().all(|line| line.status != Grade::Error)))
 }

@@ -100,7 +100,7 @@ pub(super) fn lines(
 /// Parses one of [`lines`]. `shape` says what was expected, since the parser's message would quote.
 pub(super) fn parse_line<T: DeserializeOwned>(line: &[u8], shape: &str) -> Result<T, Unread> {
     let line = str::from_utf8(line).map_err(|_| Unread::new(crate::saved::NotText::Encoding))?;
-    serde_json::from_str(line).map_err(|error| {
+    serde_json::from_str(&crate::text::mend_surrogates(line)).map_err(|error| {
         Unread::new(format_args!(
             "the line is not {shape}; it differs at column {}",
             error.column()

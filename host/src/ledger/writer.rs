@@ -94,11 +94,9 @@ impl Writer {
         if is_durable {
             self.files.sync().map_err(LedgerError::Folder)?;
         }
-        self.connection.pragma_update(
-            None,
-            "synchronous",
-            if is_durable { "FULL" } else { "NORMAL" },
-        )?;
+        let level =
+            if is_durable { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" };
+        self.connection.execute_batch(level)?;
         let transaction = self.connection.transaction()?;
         batch.iter_mut().try_for_each(|job| job.run(Tables(&transaction)))?;
         Ok(transaction.commit()?)

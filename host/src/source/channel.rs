@@ -26,6 +26,7 @@ use crate::{
     screen::Layer,
     secret::SecretName,
     setting::{self, Endpoint, Invalid},
+    text::mend_surrogates,
 };
 
 const PROTOCOL: &str = "2025-06-18";
@@ -258,9 +259,14 @@ async fn first_result(response: Response) -> Result<Value, ChannelError> {
 
 /// One message, or a batch of them.
 fn messages(json: &str) -> Vec<Value> {
-    match serde_json::from_str(json) {
+    match serde_json::from_str(&mend_surrogates(json)) {
         Ok(Value::Array(batch)) => batch,
-        message => message.into_iter().collect(),
+        Ok(message) => vec![message],
+        Err(_) if json.is_empty() => Vec::new(),
+        Err(_) => {
+            tracing::warn!("a channel sent a message that is not JSON");
+            Vec::new()
+        }
     }
 }
 
@@ -270,7 +276,7 @@ fn notification(message: &Value) -> Option<Payload> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let meta = params["meta"].as_object().into_iter().flatten();
     let meta: BTreeMap<_, _> = meta.map(|(key, value)| (key.clone(), text(value))).collect();
-    Some(Payload::Channel { content: params["content"].as_str()?.to_owned(), meta })
+    Some(Payload::Channel { content: text(params.get("content")?), meta })
 }
 
 /// The answer to a request from the server. We offer nothing but `ping`.

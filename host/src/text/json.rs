@@ -4,12 +4,13 @@
 //! value of a key that occurs twice.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeSet, HashSet},
     fmt::{self, Write},
     sync::LazyLock,
 };
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::{Document, Field, KEY, SEPARATOR, append, is_plain};
@@ -177,4 +178,19 @@ fn is_bare_url(value: &str, path: &str) -> bool {
         && (path.ends_with("url")
             || path.ends_with("href")
             || runs.enumerate().all(|(index, run)| index < 8 && run.len() <= 24))
+}
+
+/// `json` with U+FFFD for each escaped half of a surrogate pair that stands alone. JavaScript and
+/// Python write one when a string is cut inside an emoji, and our parser refuses it.
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let (high, low) = (r"\\ud[89ab][0-9a-f]{2}", r"\\ud[c-f][0-9a-f]{2}");
+        Regex::new(&format!(r"(?i-u)\\\\|{high}{low}|({high}|{low})")).expect("a valid pattern")
+    });
+    if !json.contains(r"\u") {
+        return json.into();
+    }
+    ESCAPE.replace_all(json, |escape: &Captures| {
+        escape.get(1).map_or(&escape[0], |_| r"\ufffd").to_owned()
+    })
 }

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::event::Payload;
 pub use chunk::Chunking;
+pub use json::mend_surrogates;
 pub use position::Position;
 pub use view::{Markers, View};
 

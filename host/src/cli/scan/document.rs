@@ -59,7 +59,9 @@ impl Input {
 pub(super) struct Report {
     pub(super) id: Value,
     pub(super) verdict: Verdict,
-    hash: String,
+    /// Of what could be read, if anything could.
+    #[serialize_always]
+    hash: Option<String>,
     pub(super) error: Option<ErrorClass>,
     /// Why it was not screened, in words.
     pub(super) cause: Option<String>,
@@ -114,6 +116,7 @@ impl Judge {
         let read = bytes.and_then(|bytes| {
             if line.is_some() { read_record(&bytes) } else { Ok(read_file(&bytes, is_json)) }
         });
+        let was_read = read.is_ok();
         let Read { id, document, json, unread } =
             read.unwrap_or_else(|unread| Read { unread: Some(unread), ..Read::default() });
 
@@ -148,7 +151,7 @@ impl Judge {
             cause,
             degraded: judgement.degraded,
             findings: findings.collect(),
-            hash: judgement.hash,
+            hash: was_read.then_some(judgement.hash),
             results: judgement.results,
             path,
             line,
