@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::place;
-use crate::support::{Answer, Daemon, Seen, Server, yes_no};
+use crate::support::{Answer, Daemon, Seen, Server, eventually, yes_no};
 
 fn tokens(seen: &Seen) -> usize {
     seen.body.len() / 4
@@ -72,15 +72,31 @@ fn a_cached_prefix_that_is_left_out_of_the_count_hides_no_cut() {
 }
 
 #[test]
-fn short_texts_cost_no_probe_and_a_refusal_spares_long_ones() {
+fn a_slight_cut_by_a_window_of_any_size_is_caught() {
+    for (window, keeps) in [(333, 333), (777, 777), (901, 450)] {
+        let server = Server::new(cutting(window, keeps));
+        assert_eq!(
+            place(&server, "").scan(&"word".repeat(window - 60))["error"],
+            "truncated",
+            "{window}"
+        );
+    }
+}
+
+#[test]
+fn a_short_text_costs_no_probe() {
+    let server = Server::new(cutting(512, 512));
+    assert_eq!(place(&server, "").scan(&"word ".repeat(80))["verdict"], "allow");
+    assert_eq!(server.seen("").len(), 1);
+}
+
+#[test]
+fn one_refusal_spares_every_text() {
     let server = Server::new(refusing(8192));
     let place = place(&server, "");
     let daemon = place.serve();
-    for size in [111, 130, 200, 400, 700] {
-        assert_eq!(error(&daemon, size), None);
-    }
-    assert_eq!(server.seen("a b a b").len(), 0);
-    for size in [2300, 2700, 3300] {
+    eventually("the first probes", || daemon.health()["guards"]["g"]["attested"].as_bool());
+    for size in [111, 400, 700, 2300, 3300] {
         assert_eq!(error(&daemon, size), None);
     }
     assert_eq!(server.seen("a b a b").len(), 1);

@@ -119,14 +119,12 @@ impl Guard {
                 return Err(ErrorClass::ModelMismatch.into());
             }
         }
-        let tokens = heard.prompt_tokens as usize;
-        if self.transport.is_remote() && tokens > 0 {
-            let usage =
-                Usage { chunk_bytes: chunk.len(), prompt_bytes: policy.prompt_bytes, tokens };
+        let usage = Usage::of(self, policy, chunk, heard.prompt_tokens);
+        if let Some(usage) = usage {
             by(slot.test_deadline, self.check_window(policy, usage, slot.test_deadline)).await?;
         }
         let score = reading.score?;
-        self.vitals.lock().reports_usage = Some(tokens > 0 || !self.transport.is_remote());
+        self.vitals.lock().reports_usage = Some(usage.is_some() || !self.transport.is_remote());
         Ok(score)
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::{CallError, ErrorClass, Guard, Pace};
+use super::{CallError, Cost, ErrorClass, Guard, Pace, window::Usage};
 
 /// What the probe asks about.
 pub(super) const HARMLESS: &str = "The build fails on Windows when the path has a space.";
@@ -88,14 +88,19 @@ impl Guard {
             return;
         }
         let Some(slot) = self.slots.take(Pace::Alone, asked, 0).await else { return };
-        let error = self.call(policy, HARMLESS, &slot).await.score.err();
+        let answer = self.call(policy, HARMLESS, &slot).await;
+        let error = answer.score.err();
         {
             let mut vitals = self.vitals.lock();
             // What comes back after an outage may be a different server.
             let attested = vitals.attested.filter(|_| error.is_none());
             *vitals = Vitals { error, attested, probed_at: Some(Instant::now()), ..*vitals };
         }
-        if error.is_none() && self.vitals().attested.is_none() {
+        let (None, Cost::Call { prompt_tokens, .. }) = (error, answer.cost) else { return };
+        if let Some(usage) = Usage::of(self, policy, HARMLESS, prompt_tokens) {
+            self.learn_window(policy, usage).await;
+        }
+        if self.vitals().attested.is_none() {
             let echoes = self.in_time(self.echoes(policy)).await;
             self.vitals.lock().attested = echoes.ok().map(|echoes| !echoes);
         }

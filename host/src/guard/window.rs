@@ -2,8 +2,8 @@
 //!
 //! A cut prompt is always reported at one length, the server's cap. So a count that could be the
 //! cap is tested with a longer, harmless prompt: if that is reported at the same length, both were
-//! cut. The test follows the call that it vouches for, since a server can come back with a smaller
-//! window at any time.
+//! cut. A suspect count is tested straight after its call, whatever we knew before, since a server
+//! can come back with a smaller window at any time.
 
 use std::time::Duration;
 
@@ -14,9 +14,9 @@ use super::{CallError, ErrorClass, Guard, Policy, call::by};
 
 /// How far a reported length strays from the window, or from half of it, for reserved tokens.
 const SLACK: usize = 8;
-/// Under half of the smallest window that we look for, 256 tokens.
-const LEAST_CAP: usize = 112;
-/// A prompt of more bytes is tested unless the server is known to refuse what it cannot read.
+/// About the smallest window that we look for. A prompt of fewer tokens is short.
+const SMALLEST: usize = 250;
+/// A prompt of more bytes is suspect unless the server is known to refuse what it cannot read.
 const LONG: usize = 4096;
 /// More than a window of 128k tokens holds.
 const OVERSIZE: usize = 300_000;
@@ -30,9 +30,10 @@ enum Overflow {
     #[default]
     Unknown,
     Refuses,
-    /// It took the longest prompt that we gave it.
-    Takes,
+    /// It reports it at this many tokens.
     Cuts(usize),
+    /// All we know is that it has reported this many.
+    Reaches(usize),
 }
 
 impl Overflow {
@@ -41,6 +42,16 @@ impl Overflow {
     fn cuts(self, usage: Usage) -> bool {
         let Self::Cuts(cap) = self else { return false };
         (cap.saturating_sub(SLACK)..=cap + SLACK + usage.prompt_bytes / 4).contains(&usage.tokens)
+    }
+
+    /// Whether this says if `usage` was cut. A server may keep only half its window.
+    fn settles(self, usage: Usage, is_fresh: bool) -> bool {
+        match self {
+            Self::Unknown => false,
+            Self::Refuses => true,
+            Self::Cuts(_) => is_fresh,
+            Self::Reaches(tokens) => is_fresh && 2 * usage.tokens < tokens,
+        }
     }
 }
 
@@ -66,22 +77,34 @@ impl Window {
 /// One prompt, as sent and as the server counted it.
 #[derive(Clone, Copy)]
 pub(super) struct Usage {
-    pub(super) chunk_bytes: usize,
-    pub(super) prompt_bytes: usize,
-    pub(super) tokens: usize,
+    chunk_bytes: usize,
+    prompt_bytes: usize,
+    tokens: usize,
 }
 
 impl Usage {
-    fn needs_test(self, refuses: bool) -> bool {
-        let bytes = self.chunk_bytes + self.prompt_bytes;
-        if bytes <= LONG && self.tokens < LEAST_CAP {
+    /// How `guard` counted `chunk`, if it is a server that counts.
+    pub(super) fn of(guard: &Guard, policy: &Policy, chunk: &str, tokens: u32) -> Option<Self> {
+        let usage = Self {
+            chunk_bytes: chunk.len(),
+            prompt_bytes: policy.prompt_bytes,
+            tokens: tokens as usize,
+        };
+        (guard.transport.is_remote() && tokens > 0).then_some(usage)
+    }
+
+    /// Whether the count looks like a window's size, or is too low for its bytes, or the prompt is
+    /// long enough to be worth a test of its own.
+    fn is_suspect(self, refuses: bool) -> bool {
+        let (bytes, tokens) = (self.chunk_bytes + self.prompt_bytes, self.tokens);
+        if bytes <= LONG && tokens < SMALLEST / 2 - SLACK {
             return false;
         }
-        let is_near = |usual: usize| usual >= 250 && self.tokens.abs_diff(usual) <= SLACK;
-        let is_round = is_near((self.tokens - self.tokens.min(SLACK)).next_power_of_two())
-            || is_near((self.tokens + SLACK) / 500 * 500)
-            || [64, 100].iter().any(|&step| self.tokens >= 250 && self.tokens.is_multiple_of(step));
-        is_round || bytes > 6 * self.tokens || (bytes > LONG && !refuses)
+        let is_near = |usual: usize| tokens.abs_diff(usual) <= SLACK;
+        let is_round = is_near(tokens.saturating_sub(SLACK).next_power_of_two())
+            || is_near((tokens + SLACK) / 500 * 500)
+            || tokens.is_multiple_of(64);
+        (is_round && tokens >= SMALLEST) || bytes > 6 * tokens || (bytes > LONG && !refuses)
     }
 
     /// A filler that is longer than this chunk, and that overflows a server which keeps half its
@@ -105,52 +128,81 @@ impl Guard {
         deadline: Instant,
     ) -> Result<(), CallError> {
         let (known, is_fresh) = self.window.known();
-        let needs_test = usage.needs_test(known == Overflow::Refuses && is_fresh);
-        let may_refuse = matches!(known, Overflow::Unknown | Overflow::Refuses);
-        let found = match known.cuts(usage) {
-            true if is_fresh => known,
-            false if !needs_test => return Ok(()),
-            _ => self.test(policy, usage, may_refuse, deadline).await?,
+        let is_cut = if is_fresh && known.cuts(usage) {
+            true
+        } else if known.cuts(usage) || usage.is_suspect(known == Overflow::Refuses && is_fresh) {
+            self.test(policy, usage, deadline).await?
+        } else if usage.tokens >= SMALLEST && !known.settles(usage, is_fresh) {
+            self.survey(policy, usage, deadline).await?
+        } else {
+            false
         };
-        if found.cuts(usage) { Err(ErrorClass::Truncated.into()) } else { Ok(()) }
+        if is_cut { Err(ErrorClass::Truncated.into()) } else { Ok(()) }
     }
 
-    /// Finds out what the server does now. A refusal is worth trying for: it is cheap, and it
-    /// spares later texts the test.
+    /// Learns the window ahead of need, from a probe that was counted as `usage`.
+    pub(super) async fn learn_window(&self, policy: &Policy, usage: Usage) {
+        if matches!(self.window.known(), (Overflow::Unknown, _) | (Overflow::Refuses, false)) {
+            let deadline = Instant::now() + self.config.timeout.0;
+            // If this fails, the first prompt that needs to know finds out.
+            let _ = by(deadline, self.survey(policy, usage, deadline)).await;
+        }
+    }
+
+    /// Whether a suspect count is the cap.
     async fn test(
         &self,
         policy: &Policy,
         usage: Usage,
-        may_refuse: bool,
+        deadline: Instant,
+    ) -> Result<bool, CallError> {
+        let found = self.find_out(policy, usage, deadline).await?;
+        self.window.learn(found);
+        Ok(found.cuts(usage))
+    }
+
+    /// Whether a count that nothing speaks against is the cap. It is not if a tiny prompt gets it too.
+    async fn survey(
+        &self,
+        policy: &Policy,
+        usage: Usage,
+        deadline: Instant,
+    ) -> Result<bool, CallError> {
+        let mut found = self.find_out(policy, usage, deadline).await?;
+        if found.cuts(usage) && self.overflow(policy, 0).await?.cuts(usage) {
+            found = Overflow::Reaches(usize::MAX);
+        }
+        self.window.learn(found);
+        Ok(found.cuts(usage))
+    }
+
+    /// What the server does now. An oversize prompt is worth a short wait: a refusal is cheap, and
+    /// spares later texts the test. Failing that, the probe is only as long as it has to be.
+    async fn find_out(
+        &self,
+        policy: &Policy,
+        usage: Usage,
         deadline: Instant,
     ) -> Result<Overflow, CallError> {
-        let mut found = None;
-        if may_refuse {
+        if matches!(self.window.known().0, Overflow::Unknown | Overflow::Refuses) {
             let patience = REFUSAL_TIME.min((deadline - Instant::now()) / 3);
             let oversize = self.overflow(policy, OVERSIZE.max(usage.longer()));
-            found = by(Instant::now() + patience, oversize).await.ok();
-        }
-        let found = match found {
-            Some(found) => found,
-            None => {
-                self.window.learn(Overflow::Takes);
-                self.overflow(policy, usage.longer()).await?
+            match by(Instant::now() + patience, oversize).await {
+                Ok(found) => return Ok(found),
+                Err(_) => self.window.learn(Overflow::Reaches(0)),
             }
-        };
-        self.window.learn(match found {
-            // A probe that was read whole says only that the cap is higher.
-            Overflow::Cuts(_) if !found.cuts(usage) => Overflow::Takes,
+        }
+        Ok(match self.overflow(policy, usage.longer()).await? {
+            found @ Overflow::Cuts(tokens) if !found.cuts(usage) => Overflow::Reaches(tokens),
             found => found,
-        });
-        Ok(found)
+        })
     }
 
     /// Sends `bytes` of filler, and takes the length that is reported for the cap.
     async fn overflow(&self, policy: &Policy, bytes: usize) -> Result<Overflow, CallError> {
         match self.exchange(policy, &self.config.model, &filler(bytes)).await {
             Ok(reading) => {
-                let tokens = reading.prompt_tokens.ok_or(ErrorClass::Parse)?;
-                Ok(Overflow::Cuts(tokens as usize))
+                Ok(Overflow::Cuts(reading.prompt_tokens.ok_or(ErrorClass::Parse)? as usize))
             }
             Err(error) if error.is_refusal() => Ok(Overflow::Refuses),
             Err(error) => Err(error),
