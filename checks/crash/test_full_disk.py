@@ -29,7 +29,7 @@ def ballast(gate: Holdgate) -> Iterator[Path]:
 
 def fill(ballast: Path, leaving: int) -> None:
     with ballast.open("wb", buffering=0) as file:
-        with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):  # noqa: PT012
+        with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
             while True:
                 file.write(bytes(1 << 20))
         file.truncate(file.tell() - leaving)

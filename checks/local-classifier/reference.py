@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy
-import onnxruntime  # type: ignore[import-untyped]
+import onnxruntime
 from tokenizers import Tokenizer
 
 WINDOW = 512
