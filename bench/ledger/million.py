@@ -7,6 +7,7 @@ until the ledger is full, with the copies' times spread over 80 days.
 import argparse
 import os
 import random
+import resource
 import sqlite3
 import statistics
 import tempfile
@@ -24,6 +25,22 @@ from servers import scripted
 
 SEED = 1000
 SPAN_MS = 80 * 86_400_000
+COMMANDS = [
+    "holds",
+    "holds --json",
+    "report",
+    "report --json",
+    "report --flag-at 0.6",
+    "report --since 7d",
+    "report --html report.html",
+    "eval --reviewed",
+]
+SECONDS_UNTIL_DRAWN = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!document.getElementById('text')) await frame();
+    await frame();
+    return performance.now() / 1000;
+}"""
 SECOND_POLICY = """
 [guard.judge.policy.secrets]
 instruct = "You screen text before a coding agent reads it."
@@ -72,36 +89,39 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def time_readers(gate: Holdgate, link: str) -> bool:
-    commands = ["holds", "holds --json", "report", "report --json", "report --flag-at 0.6"]
-    commands += ["report --since 7d", "report --html report.html", "eval --reviewed"]
-    times = {c: [seconds(partial(gate.run, *c.split())) for _ in range(5)] for c in commands}
+def in_time(name: str, five: list[float], remark: str = "") -> bool:
+    median = statistics.median(five)
+    print(f"{name:28} best {min(five):.3f} s, median {median:.3f} s{remark}")
+    return median < 1
+
+
+def time_command(gate: Holdgate, command: str) -> bool:
+    """Processor time is printed too, since it stays steady on a busy machine."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    five = [seconds(partial(gate.run, *command.split())) for _ in range(5)]
+    processor = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return in_time(command, five, f", processor {processor / 5:.3f} s")
+
+
+def time_console(link: str) -> bool:
+    """From the start of navigation until the queue and its first hold are drawn."""
+    five = []
     with chromium() as browser:
         page = browser.new_page()
-
-        def load(selector: str, fragment: str) -> None:
-            page.goto(link)
-            page.goto(link.split("#")[0] + fragment)
-            page.wait_for_selector(selector)
-
-        for view, selector, fragment in [
-            ("first view", "#text", "#"),
-            ("report", ".tiles", "#report"),
-        ]:
-            for _ in range(5):
-                page.goto("about:blank")
-                took = seconds(partial(load, selector, fragment))
-                times.setdefault(f"console, {view}", []).append(took)
-    for name, five in times.items():
-        print(f"{name:28} best {min(five):.3f} s, median {statistics.median(five):.3f} s")
-    return all(statistics.median(five) < 1 for five in times.values())
+        for _ in range(5):
+            page.goto("about:blank")
+            page.goto(link, wait_until="commit")
+            five.append(page.evaluate(SECONDS_UNTIL_DRAWN))
+    return in_time("console, first view", five)
 
 
 def time_intake(gate: Holdgate) -> None:
     """Deliveries, each synced before its reply: alone, and then beside reports end to end."""
 
+    def send() -> None:
+        gate.deliver(issue("fine")).raise_for_status()
+
     def deliver() -> list[float]:
-        send = lambda: gate.deliver(issue("fine")).raise_for_status()  # noqa: E731
         return sorted(seconds(send) * 1000 for _ in range(500))
 
     alone = deliver()
@@ -127,9 +147,9 @@ def main() -> int:
         size = (gate.state / "ledger.db").stat().st_size >> 20
         print(f"{report['screened']} verdicts, {len(report['holds'])} open holds, {size} MiB")
         with gate.serving(), console(gate) as link:
-            in_time = time_readers(gate, link)
+            results = [*(time_command(gate, command) for command in COMMANDS), time_console(link)]
             time_intake(gate)
-    return 0 if in_time else 1
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How many rows are listed until the reader asks for more.
-pub(super) const FIRST_ROWS: u32 = 200;
+pub(super) const FIRST_ROWS: u32 = 100;
 
 pub(super) fn view(desk: &Desk, queue: Queue, limit: u32) -> Result<Markup, LedgerError> {
     let (records, length) = match desk.reader() {

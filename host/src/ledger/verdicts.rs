@@ -138,3 +138,31 @@ fn speaks_for(record: &Record) -> Option<RunId> {
         _ => Some(record.run_id),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+    use rusqlite::Connection;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn retention_takes_a_shape_with_its_last_verdict_and_no_sooner() {
+        let mut connection = Connection::open_in_memory().unwrap();
+        crate::ledger::schema::migrate(&mut connection).unwrap();
+        let tables = Tables(&connection);
+        let hour = |count| Timestamp::UNIX_EPOCH + SignedDuration::from_hours(count);
+        let screen = json!({"verdict": "allow", "mode": "enforce", "chunks": 0, "rules": [], "hash": "", "micros": 1});
+        for (run_id, source) in [(1, "both"), (2, "early"), (4, "both")] {
+            let record = json!({"run_id": run_id, "source": source, "received_at": hour(run_id), "screen": screen});
+            tables.put(&serde_json::from_value(record).unwrap()).unwrap();
+        }
+        for (cutoff, verdicts, shapes) in [(0, 3, 2), (3, 1, 1), (5, 0, 0)] {
+            tables.forget_before(hour(cutoff), 10).unwrap();
+            let counts = tables.group_verdicts(None, |_| Some(0), |count, _| *count += 1).unwrap();
+            let kept: u32 = tables.value("SELECT count(*) FROM shapes", []).unwrap();
+            assert_eq!((counts.iter().sum::<u32>(), kept), (verdicts, shapes));
+        }
+    }
+}
