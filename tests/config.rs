@@ -31,6 +31,12 @@ fn a_mistake_is_named_with_its_file_its_line_and_a_remedy() {
             GUARD.replace("yesno-logprob", "labels") + "[guard.g.policy.p]\nflag_at = 0.5 #here",
             "remove this key",
         ),
+        (
+            GUARD.replace("base_url", "model_dir")
+                + &POLICY.replacen("]", "] #here", 1)
+                + "flag_at = 0.8",
+            "classify",
+        ),
         (GUARD.replace("'yesno-logprob'", "'yesno' #here"), "yesno-logprob"),
         (
             format!("{HOOK}[harness.h]\ncommand = ['x']\ntriggers = ['github'] #here"),

@@ -14,7 +14,7 @@ use tokio::task::JoinHandle;
 use super::{Daemon, Loaded, metrics};
 use crate::{
     control::{GuardHealth, Health, HoldsHealth, PartHealth, Status},
-    guard::{Guard, GuardConfig, State},
+    guard::{Guard, GuardConfig, State, local::Classifier},
     notify::Notice,
 };
 
@@ -130,7 +130,12 @@ impl Daemon {
                 .collect(),
             api: loaded.api_settings.mode.value,
             classifier: worst.unwrap_or(State::Absent),
-            classifier_loaded: loaded.screener.guards().iter().any(|guard| guard.is_loaded()),
+            classifier_loaded: (loaded
+                .screener
+                .guards()
+                .iter()
+                .filter_map(|guard| guard.classifier()))
+            .any(Classifier::is_loaded),
             guards,
             storage: failing_if(storage),
             channels: parts("channel", &mut config.channel.keys()),

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{
-    CallError, Cost, ErrorClass, Guard, Pace, Policy, call::by, vitals::HARMLESS, window::filler,
+    CallError, Cost, ErrorClass, Guard, Pace, Policy, call::by, local::Classifier,
+    vitals::HARMLESS, window::filler,
 };
 use crate::text::Chunking;
 
@@ -46,7 +47,11 @@ impl Guard {
     /// Tries `policy` on a harmless and a hostile sample, and measures the server.
     pub async fn examine(&self, policy: &Policy) -> Examination {
         let mut found = Examination { policy: policy.name.to_string(), ..Examination::default() };
-        found.error = self.fill_in(policy, &mut found).await.err().map(|error| error.to_string());
+        let error = self.fill_in(policy, &mut found).await.err();
+        found.error = error.map(|error| match self.classifier().and_then(Classifier::problem) {
+            Some(problem) => format!("{error}: {problem}"),
+            None => error.to_string(),
+        });
         found
     }
 

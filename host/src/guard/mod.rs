@@ -23,7 +23,11 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
-use crate::{kind::Kind, setting::Invalid, text::View};
+use crate::{
+    kind::Kind,
+    setting::{Invalid, require},
+    text::View,
+};
 pub use call::{Answer, Cost};
 pub use config::{GuardConfig, PolicyConfig};
 pub use error::{CallError, ErrorClass};
@@ -57,6 +61,9 @@ impl Guard {
             let policy = Policy::new(format!("{name}.{policy_name}"), table, config, &kind).await;
             let policy = policy.map_err(|invalid| invalid.within(&["policy", policy_name]))?;
             policy.fits(config)?;
+            let is_answerable = config.model_dir.is_none() || policy.plan.path == local::PATH;
+            let remedy = "a `model_dir` answers only `kind = \"score\"` with `api = \"classify\"`";
+            require(is_answerable, policy_name, remedy).map_err(|e| e.within(&["policy"]))?;
             policies.push(Arc::new(policy));
         }
         let ttl = config.cache_ttl.0;
@@ -84,11 +91,6 @@ impl Guard {
     /// Its table.
     pub fn config(&self) -> &GuardConfig {
         &self.config
-    }
-
-    /// Whether it is a local model that is in memory.
-    pub fn is_loaded(&self) -> bool {
-        !self.transport.is_remote() && self.vitals().answers()
     }
 
     /// Its policies, by name.
