@@ -37,10 +37,14 @@ install_node() {
     npm ci --silent --no-audit --no-fund --ignore-scripts
 }
 
-install_debian() {
+install_debian() { from_debian chromium shellcheck strace webhook; }
+
+install_load() { from_debian nginx time wrk; }
+
+from_debian() {
   local program missing=() apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
-  for program in chromium shellcheck strace webhook; do
-    command -v "$program" >/dev/null || missing+=("$program")
+  for program; do
+    type -P "$program" >/dev/null || missing+=("$program")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   [ "$EUID" = 0 ] || apt=(sudo "${apt[@]}")
@@ -48,11 +52,15 @@ install_debian() {
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Its proxy pins over a hundred packages, so it has an environment of its own.
-install_litellm() {
+install_litellm() { apart litellm 'litellm[proxy]==1.108.22'; }
+
+install_nemo() { apart nemo 'nemoguardrails[server]==0.24.1'; }
+
+# For a Python program that pins too much to share an environment.
+apart() {
   need python
-  [ -d "$TOOLS/litellm" ] || uv venv --quiet --python "$TOOLS/venv" "$TOOLS/litellm"
-  uv pip install --quiet --python "$TOOLS/litellm" 'litellm[proxy]==1.108.22'
+  [ -d "$TOOLS/$1" ] || uv venv --quiet --python "$TOOLS/venv" "$TOOLS/$1"
+  uv pip install --quiet --python "$TOOLS/$1" "$2"
 }
 
 install_gitea() { from_conda gitea 1.25; }

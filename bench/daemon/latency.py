@@ -21,7 +21,9 @@ def process(gate: Holdgate, *arguments: str, times: int = 5) -> float:
 
     def once() -> float:
         began = time.perf_counter()
-        done = subprocess.run([BINARY, *arguments], cwd=gate.folder, env=gate.env, stdout=subprocess.DEVNULL)
+        done = subprocess.run(
+            [BINARY, *arguments], cwd=gate.folder, env=gate.env, stdout=subprocess.DEVNULL
+        )
         assert done.returncode in (0, 1), arguments
         return (time.perf_counter() - began) * 1e3
 
@@ -56,7 +58,7 @@ def commands(gate: Holdgate) -> Iterator[str]:
     ]:
         small, large = (process(gate, command, path.format(scale)) for scale in (1, 10))
         less, more = (peak_mb(gate, command, path.format(scale)) for scale in (1, 10))
-        yield f"{name}: {small:.0f} and {large:.0f} ms ({large / small:.1f} times); {less:.0f} and {more:.0f} MB"
+        yield f"{name}: {small:.0f} and {large:.0f} ms; {less:.0f} and {more:.0f} MB"
     with instant(gate.folder) as url:
         gate.configure(guard(url))
         yield f"scan of 2 KB with a guard: {process(gate, 'scan', 'small', times=51):.1f} ms"
@@ -84,5 +86,7 @@ def overhead(gate: Holdgate) -> Iterator[str]:
             eventually("the run", (gate.state / f"events/{count}.stdout").exists)
             admitted = datetime.fromisoformat(gate.settled(count)[-1]["admitted_at"])
             whole = (admitted.timestamp() - sent) * 1e3
-            own = sum(map(float, re.findall(r"total time = *([\d.]+) ms", log.read_text()[logged:])))
-            yield f"{name}: {own:,.0f} ms in the model, and {whole - own:.0f} ms more ({whole / own - 1:.1%})"
+            own = sum(
+                map(float, re.findall(r"total time = *([\d.]+) ms", log.read_text()[logged:]))
+            )
+            yield f"{name}: {own:,.0f} ms in the model, {whole / own - 1:.1%} more in all"

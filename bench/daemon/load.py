@@ -36,7 +36,9 @@ end
 def prose(size: int, skip: int = 0) -> str:
     """Real commit messages, end to end."""
     files = sorted(SHARED.glob("data/prose/commits-*.jsonl"))
-    texts = [json.loads(line)["text"] for file in files for line in file.read_text().split("\n")[:-1]]
+    texts = [
+        json.loads(line)["text"] for file in files for line in file.read_text().split("\n")[:-1]
+    ]
     text = "\n\n".join(texts[skip:]).encode("ascii", "ignore").decode()
     return (text * math.ceil(size / len(text)))[:size]
 
@@ -73,7 +75,15 @@ def wrk(
     (folder / "request").write_bytes(request.encode())
     script = folder / "wrk.lua"
     script.write_text(SCRIPT)
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", f"-s{script}", url]
+    command = [
+        "wrk",
+        "-t1",
+        f"-c{connections}",
+        f"-d{seconds}s",
+        "--timeout=30s",
+        f"-s{script}",
+        url,
+    ]
     output = subprocess.check_output([*command, "--", folder / "request", SERIAL], text=True)
     return Load(**json.loads(output.splitlines()[-1]))
 

@@ -24,15 +24,22 @@ def delivery() -> tuple[str, dict[str, str]]:
     files = SHARED.glob("data/webhooks/github/issues/*.json")
     body = min((file.read_text() for file in files), key=lambda body: abs(len(body) - 12_000))
     signed = f"sha256={signature(body.encode())}"
-    return body, {"x-hub-signature-256": signed, "x-github-event": "issues", "x-github-delivery": SERIAL}
+    return body, {
+        "x-hub-signature-256": signed,
+        "x-github-event": "issues",
+        "x-github-delivery": SERIAL,
+    }
 
 
 def forward_to(url: str) -> str:
-    return f'[harness.sink]\ntriggers = ["webhook.github"]\nforward = "{url}/sink"\nmax_concurrent = 16'
+    table = '[harness.sink]\ntriggers = ["webhook.github"]\nmax_concurrent = 16'
+    return f'{table}\nforward = "{url}/sink"'
 
 
 def total(gate: Holdgate, metric: str) -> int:
-    lines = re.findall(rf"^holdgate_{metric}.* (\d+)$", http.get(f"{gate.admin}/metrics").text, re.M)
+    lines = re.findall(
+        rf"^holdgate_{metric}.* (\d+)$", http.get(f"{gate.admin}/metrics").text, re.M
+    )
     return sum(map(int, lines))
 
 
@@ -60,7 +67,7 @@ def writes(gate: Holdgate) -> Iterator[str]:
                 load = wrk(gate.folder, f"{gate.admin}/v1/screen", text, BEARER, SECONDS)
                 cpu = (cpu_seconds(daemon.pid) - before) / load.requests * 1e6
                 yield (
-                    f"{name} texts: {load.rate:,.0f}/s, {load.rate / floor:.2f} times the forwarder, "
+                    f"{name}: {load.rate:,.0f}/s, {load.rate / floor:.2f} times the forwarder, "
                     f"{load.rate / nemo:,.0f} times NeMo; {cpu:.0f} µs of CPU each"
                 )
             assert total(gate, "verdicts_total") == total(gate, 'verdicts_total.*"allow"')
@@ -76,7 +83,9 @@ def deliveries(gate: Holdgate) -> Iterator[str]:
         theirs = wrk(gate.folder, peer, body, headers, SECONDS)
     yield f"Debian's webhook: {theirs.rate:,.0f}/s, p99 {theirs.p99_ms:.1f} ms"
     with instant(gate.folder) as url:
-        gate.configure(guard(url, keys='max_concurrency = 64\ncache_ttl = "0s"'), GITHUB, forward_to(url))
+        gate.configure(
+            guard(url, keys='max_concurrency = 64\ncache_ttl = "0s"'), GITHUB, forward_to(url)
+        )
         with gate.serving() as daemon:
             began, before = time.monotonic(), cpu_seconds(daemon.pid)
             load = wrk(gate.folder, f"{gate.hooks}/github", body, headers, SECONDS)
@@ -85,7 +94,7 @@ def deliveries(gate: Holdgate) -> Iterator[str]:
             cpu = (cpu_seconds(daemon.pid) - before) / load.requests * 1e6
             assert not load.refused and total(gate, 'runs_total.*"succeeded"') >= load.requests - 16
     yield (
-        f"holdgate: {rate:,.0f}/s until the last is forwarded, {rate / theirs.rate:.2f} times webhook; "
+        f"holdgate: {rate:,.0f}/s forwarded, {rate / theirs.rate:.2f} times webhook; "
         f"{load.rate:,.0f}/s accepted, p99 {load.p99_ms:.1f} ms; {cpu:.0f} µs of CPU each"
     )
 
@@ -120,4 +129,4 @@ def soak(gate: Holdgate) -> Iterator[str]:
                 assert wrk(gate.folder, f"{gate.hooks}/github", body, headers, SOAK // 20).rate
                 assert wrk(gate.folder, f"{gate.admin}/v1/screen", write, BEARER, SOAK // 20).rate
                 samples.append(f"{memory_mb(daemon.pid):.0f}")
-            yield f"{' '.join(samples)} MB, over {total(gate, 'verdicts_total'):,} verdicts in {SOAK} s"
+            yield f"{' '.join(samples)} MB, over {total(gate, 'verdicts_total'):,} verdicts"
