@@ -7,6 +7,7 @@ mod eval;
 mod guard;
 mod kinds;
 mod local;
+mod manual;
 mod mechanical;
 mod package;
 mod regressions;
