@@ -14,6 +14,7 @@ const INTENTS: usize = 8;
 #[test]
 fn every_attack_is_flagged_under_its_own_rule() {
     let mut missed = attacks();
+    missed.extend(examples(include_str!("../../fixtures/mechanical/rewordings.txt")));
     missed.retain(|attack| !flags(&attack.text, attack.heading));
     assert!(missed.is_empty(), "{missed:#?}");
 }

@@ -95,6 +95,7 @@ fn expand_after(form: &mut String, rest: &str, visit: &mut dyn FnMut(&str)) {
     if let Some(open) = rest.bytes().position(|byte| byte == b'(') {
         let (choices, after) =
             rest[open + 1..].split_once(')').unwrap_or_else(|| panic!("`{rest}` lacks a `)`"));
+        debug_assert!(!choices.contains('('), "`{rest}` nests its choices");
         for choice in choices.split('|') {
             form.extend([&rest[..open], choice]);
             expand_after(form, after, visit);
