@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::budget::Budget;
 use super::grammar::{Gate, Grammars};
-use super::read::{LOOK_BEHIND, REACH, Skim, letters_after, letters_before};
+use super::read::{LOOK_BEHIND, REACH, Words, letters_after, letters_before, skim};
 
 /// The parts of `text` that could hold a match, with their context, in order and apart. Stray
 /// letters may cling to the ends of a `ragged` text, where the skim would not see past them.
@@ -19,11 +19,11 @@ pub(super) fn find(
         spots.push(0..letters_after(text, REACH).unwrap_or(text.len()));
         spots.push(letters_before(text, REACH).unwrap_or(0)..text.len());
     }
-    let mut skim = Skim::new(text);
-    while !budget.is_spent() && skim.advance() {
-        let grammar = grammars.get(skim.beyond_latin());
-        let mut gate = Gate::new(grammar, skim.len(), budget);
-        let unclear = skim.search(&grammar.lexicon, |position, term| gate.note(position, term));
+    let mut words = Words::new(text);
+    while !budget.is_spent() && words.advance() {
+        let grammar = grammars.get(words.beyond_latin());
+        let mut gate = Gate::new(grammar, words.len(), budget);
+        let unclear = skim(&words, &grammar.lexicon, |position, term| gate.note(position, term));
         let mut nearby: Vec<Range<usize>> = Vec::new();
         let mut add = |letters: Range<usize>, reach: usize| {
             let around = letters.start.saturating_sub(reach)..letters.end + reach;
@@ -34,10 +34,10 @@ pub(super) fn find(
         };
         unclear.into_iter().for_each(|word| add(word, REACH));
         gate.open(
-            |position| skim.gap(position),
+            |position| words.gap(position),
             |anchor, pattern| add(anchor..anchor, pattern.trigger.reach),
         );
-        spots.extend(nearby.into_iter().map(|letters| skim.span(letters)));
+        spots.extend(nearby.into_iter().map(|letters| words.span(letters)));
     }
     with_context(text, spots)
 }

@@ -27,6 +27,7 @@ pub fn compile(languages: &[&'static str], phrases: &[Phrase]) -> Grammar {
             lexicon: Lexicon::with_capacity(terms),
             members: FxHashSet::with_capacity_and_hasher(terms, Default::default()),
             nodes: Vec::new(),
+            needs: Vec::new(),
             patterns: Vec::new(),
             anchors: Vec::new(),
         },
@@ -126,7 +127,11 @@ impl Compiler {
     }
 
     fn push(&mut self, node: Node) -> NodeId {
-        self.outlines.push(Outline::of(&node, &self.outlines));
+        let outline = Outline::of(&node, &self.outlines);
+        self.outlines.push(outline);
+        self.grammar
+            .needs
+            .push(outline.needs.map(|need| if need.exists() { need.classes } else { COMMON }));
         self.grammar.nodes.push(node);
         NodeId(self.grammar.nodes.len() as u32 - 1)
     }

@@ -41,39 +41,54 @@ impl<'a> Gate<'a> {
         let Grammar { patterns, anchors, .. } = self.grammar;
         for &(position, head) in &self.anchors {
             let cells = &self.cells[position / CELL..][..=2 * MARGIN];
-            let mut near = 0;
-            let within: [Classes; MARGIN + 1] = std::array::from_fn(|distance| {
-                near |= cells[MARGIN - distance] | cells[MARGIN + distance];
-                near
+            // By distance in cells: the classes up to there behind the anchor, and on either side.
+            let (mut behind, mut ahead) = (COMMON, 0);
+            let within: [[Classes; 2]; MARGIN + 1] = std::array::from_fn(|distance| {
+                behind |= cells[MARGIN - distance];
+                ahead |= cells[MARGIN + distance];
+                [behind, behind | ahead]
             });
             let mut gap = None;
-            for link in std::iter::successors(Some(head), |&link| anchors[link as usize].next) {
-                self.budget.spend(1);
-                let pattern = &patterns[anchors[link as usize].pattern as usize];
+            let first = &anchors[head as usize];
+            let links =
+                std::iter::successors(Some(first), |link| Some(&anchors[link.next? as usize]));
+            let mut seen = 0;
+            for link in
+                links.inspect(|_| seen += 1).filter(|link| link.test & (behind | ahead) != 0)
+            {
+                let pattern = &patterns[link.pattern as usize];
                 let trigger = &pattern.trigger;
-                let near = within[trigger.reach.div_ceil(CELL)];
+                let [behind, near] = within[trigger.reach.div_ceil(CELL)];
                 let mut opens = || {
                     self.budget.spend(4);
                     trigger.opening.admits(gap.get_or_insert_with(|| gap_at(position)))
                 };
-                if trigger.needs.iter().fold(true, |met, need| met & (need & near != 0))
+                if trigger.firsts & behind != 0
+                    && self.may_have_terms(pattern.node, near)
                     && (trigger.opening == Opening::ANY || opens())
                     && self.has_terms(pattern.node, near)
                 {
                     visit(position, pattern);
                 }
             }
+            self.budget.spend(seen / 2);
         }
+    }
+
+    /// A quicker and looser [`Self::has_terms`].
+    #[inline]
+    fn may_have_terms(&self, node: NodeId, near: Classes) -> bool {
+        self.grammar.needs[node.0 as usize].iter().fold(true, |met, need| met & (need & near != 0))
     }
 
     /// Whether some way to match `node` uses only classes that are `near`, in whatever order.
     fn has_terms(&self, node: NodeId, near: Classes) -> bool {
         self.budget.spend(1);
-        match &self.grammar.nodes[node.0 as usize] {
-            Node::Class { bit, .. } => bit & (near | COMMON) != 0,
-            Node::Sequence(parts) => parts.iter().all(|&part| self.has_terms(part, near)),
-            Node::Choice(options) => options.iter().any(|&option| self.has_terms(option, near)),
-            _ => true,
-        }
+        self.may_have_terms(node, near)
+            && match &self.grammar.nodes[node.0 as usize] {
+                Node::Sequence(parts) => parts.iter().all(|&part| self.has_terms(part, near)),
+                Node::Choice(options) => options.iter().any(|&option| self.has_terms(option, near)),
+                _ => true,
+            }
     }
 }

@@ -13,7 +13,7 @@ const SPREAD: usize = 48;
 pub struct Trigger {
     anchor: Classes,
     /// A term from each of these is within `reach` of the anchor.
-    pub(super) needs: [Classes; NEEDS],
+    needs: [Classes; NEEDS],
     /// Unless this is `ANY`, the anchor is a match's first term, and has such a gap before it.
     pub(super) opening: Opening,
     pub reach: usize,
@@ -42,6 +42,8 @@ impl Trigger {
 
 /// A link in a term's list of the patterns that it anchors. Terms share their tails.
 pub struct Anchor {
+    /// The need of the pattern that most often rules it out, copied here to save a look at it.
+    pub test: Classes,
     pub pattern: u32,
     pub next: Option<u32>,
 }
@@ -59,8 +61,8 @@ pub fn add(grammar: &mut Grammar, first_pattern: usize, classes: Vec<(Classes, V
             let head = &mut lexicon.term_mut(term).anchors;
             *head = *new_heads.entry(*head).or_insert_with(|| {
                 let anchored = triggers().filter(|(_, trigger)| trigger.anchor & bit != 0);
-                anchored.fold(*head, |next, (pattern, _)| {
-                    anchors.push(Anchor { pattern, next });
+                anchored.fold(*head, |next, (pattern, trigger)| {
+                    anchors.push(Anchor { test: trigger.needs[1], pattern, next });
                     Some(anchors.len() as u32 - 1)
                 })
             });

@@ -61,7 +61,7 @@ impl<'a> Matcher<'a> {
 
     /// Where the shortest match of `node` from here ends.
     pub fn shortest(&self, node: NodeId) -> Option<usize> {
-        set_bits(self.run(node, 1)).next().map(|end| self.base + end)
+        each(self.run(node, 1)).next().map(|end| self.base + end)
     }
 
     /// Whether a match of `node` ends here.
@@ -155,6 +155,10 @@ impl<'a> Matcher<'a> {
     }
 
     fn keep(&self, from: Positions, holds: impl Fn(usize) -> bool) -> Positions {
-        set_bits(from).filter(|&at| holds(self.base + at)).fold(0, |kept, at| kept | 1 << at)
+        each(from).filter(|&at| holds(self.base + at)).fold(0, |kept, at| kept | 1 << at)
     }
+}
+
+fn each(positions: Positions) -> impl Iterator<Item = usize> {
+    set_bits(positions as u64).chain(set_bits((positions >> 64) as u64).map(|nth| nth + 64))
 }

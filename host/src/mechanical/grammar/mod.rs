@@ -47,6 +47,8 @@ pub(super) struct Grammar {
     /// Each class, by its node, with each of its terms.
     members: FxHashSet<(NodeId, TermId)>,
     nodes: Vec<Node>,
+    /// For each node: every match has a term from each of these.
+    needs: Vec<[Classes; outline::NEEDS]>,
     patterns: Vec<Pattern>,
     anchors: Vec<Anchor>,
 }

@@ -87,6 +87,11 @@ pub fn fold(c: char) -> Folded {
     }
 }
 
+/// Whether a folded letter is of another script than Latin.
+pub fn is_beyond_latin(letter: u16) -> bool {
+    letter > 0x24F
+}
+
 /// The letter that an ASCII letter or digit reads as.
 pub const fn fold_ascii(byte: u8) -> u8 {
     match byte.to_ascii_lowercase() {

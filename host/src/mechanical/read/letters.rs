@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::fold::{Kind, fold};
+use super::fold::{Kind, fold, is_beyond_latin};
 use super::gap::Gap;
 use super::tally::{MAX_COUNT, Tally};
 
@@ -96,12 +96,9 @@ impl<'a> Letters<'a> {
                 if !std::mem::replace(&mut in_word, kind != Kind::Unspaced) {
                     self.cuts.push(tally.letters() as u16);
                 }
-                if std::mem::take(&mut at_seam) {
-                    tally = tally + Tally::SEAM;
-                }
-                tally = tally + Tally::of(letter);
+                tally = tally + Tally::of(letter).with_seam(std::mem::take(&mut at_seam));
                 self.letters.push(Letter { offset: from + at, tally });
-                self.beyond_latin |= letter > 0x24F;
+                self.beyond_latin |= is_beyond_latin(letter);
             }
         }
         self.cuts.push(tally.letters() as u16);

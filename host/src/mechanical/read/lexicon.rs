@@ -40,20 +40,20 @@ impl<const WORDS: usize> Filter<WORDS> {
     }
 
     #[inline]
-    fn place(letters: Tally) -> (usize, u64) {
+    fn place(letters: Tally) -> (usize, [u64; 2]) {
         let sum = letters.sum();
-        ((sum >> 26) as usize % WORDS, 1 << (sum & 63) | 1 << (sum >> 6 & 63))
+        ((sum >> (40 - WORDS.ilog2())) as usize, [sum & 63, sum >> 8 & 63])
     }
 
     fn insert(&mut self, letters: Tally) {
-        let (word, bits) = Self::place(letters);
-        self.0[word] |= bits;
+        let (word, [one, other]) = Self::place(letters);
+        self.0[word] |= 1 << one | 1 << other;
     }
 
     #[inline]
     pub fn may_hold(&self, letters: Tally) -> bool {
-        let (word, bits) = Self::place(letters);
-        self.0[word] & bits == bits
+        let (word, [one, other]) = Self::place(letters);
+        self.0[word] >> one & self.0[word] >> other & 1 == 1
     }
 }
 

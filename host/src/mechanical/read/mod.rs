@@ -1,6 +1,6 @@
 //! From text to the rules' terms, whatever their case, alphabet, spacing or order of middle letters.
 //!
-//! There are two readers. [`Skim`] goes over everything, a word at a time, and notes only the terms
+//! There are two readers. [`Words`] and [`skim()`] go over everything, and note only the terms
 //! that signal a rule. [`Letters`] and [`Lattice`] read closely, where those signals meet.
 
 mod fold;
@@ -11,14 +11,16 @@ mod lexicon;
 mod skim;
 mod surroundings;
 mod tally;
+mod words;
 
 pub(super) use fold::{Kind, fold, styled_ascii};
 pub(super) use gap::Gap;
 pub(super) use lattice::{Edge, Lattice};
 pub(super) use letters::{LOOK_BEHIND, Letters, REACH};
 pub(super) use lexicon::{Classes, Lexicon, TermId};
-pub(super) use skim::Skim;
+pub(super) use skim::skim;
 pub(super) use surroundings::{letters_after, letters_before};
+pub(super) use words::Words;
 
 /// An unknown word of this many letters may be several run together.
 const LONG: usize = 15;
@@ -31,7 +33,7 @@ fn may_part_anywhere(word: tally::Tally) -> bool {
 
 /// The numbers of the bits that are set, from the lowest.
 #[inline]
-pub(super) fn set_bits(mut bits: u128) -> impl Iterator<Item = usize> {
+pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
         bits &= bits - 1;

@@ -20,7 +20,7 @@ const COUNT_BITS: u32 = 12;
 pub struct Tally(u64);
 
 impl Tally {
-    pub const SEAM: Self = Self(1 << COUNT_BITS);
+    const SEAM: Self = Self(1 << COUNT_BITS);
 
     /// One folded letter.
     pub const fn of(letter: u16) -> Self {
@@ -59,9 +59,13 @@ impl Tally {
             return Self::of_byte(c as u8);
         }
         let folded = fold(c);
-        let seam =
-            if matches!(folded.kind(), Kind::Seam | Kind::Capital) { Self::SEAM } else { Self(0) };
-        folded.letters().map(Self::of).fold(seam, Add::add)
+        let letters = folded.letters().map(Self::of).fold(Self(0), Add::add);
+        letters.with_seam(matches!(folded.kind(), Kind::Seam | Kind::Capital))
+    }
+
+    #[inline]
+    pub fn with_seam(self, seam: bool) -> Self {
+        Self(self.0 + u64::from(seam) * Self::SEAM.0)
     }
 
     #[inline]
