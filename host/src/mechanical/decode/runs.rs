@@ -150,12 +150,13 @@ impl Encoding {
         if !self.is_plausible(&bytes[run.clone()]) {
             return Vec::new();
         }
-        let mut digits = Vec::with_capacity(run.len());
-        digits.extend(self.digits(bytes, run.clone()).map(|(_, digit)| digit));
-        let (mut edits, mut decoded) = (Vec::new(), Vec::new());
+        let (mut edits, mut decoded) = (Vec::new(), Vec::with_capacity(run.len()));
         let (group_digits, group_bytes) = self.group();
-        for skipped in (0..group_digits).filter(|skipped| skipped + SHORTEST <= digits.len()) {
-            self.pack(&digits[skipped..], &mut decoded);
+        for skipped in 0..group_digits {
+            let digits = self.digits(bytes, run.clone()).skip(skipped).map(|(_, digit)| digit);
+            if pack(digits, 8 * group_bytes / group_digits, &mut decoded) < SHORTEST {
+                break;
+            }
             let mut offsets =
                 self.digits(bytes, run.clone()).map(|(at, _)| at).enumerate().peekable();
             let mut offset_of = |digit: usize| {
@@ -173,23 +174,20 @@ impl Encoding {
         }
         edits
     }
+}
 
-    /// Replaces `bytes` with the whole bytes that `digits` stand for.
-    fn pack(self, digits: &[u8], bytes: &mut Vec<u8>) {
-        bytes.clear();
-        match self {
-            Self::Hex => {
-                bytes.extend(digits.as_chunks().0.iter().map(|[high, low]| high << 4 | low))
-            }
-            Self::Base64 => {
-                let (groups, rest) = digits.as_chunks();
-                let last: [u8; 4] = std::array::from_fn(|nth| rest.get(nth).copied().unwrap_or(0));
-                bytes.reserve(3 * (groups.len() + 1));
-                for [a, b, c, d] in groups.iter().chain([&last]) {
-                    bytes.extend([a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d]);
-                }
-                bytes.truncate(digits.len() * 3 / 4);
-            }
+/// Replaces `bytes` with the whole bytes that `digits` of `width` bits make, and counts the digits.
+fn pack(digits: impl Iterator<Item = u8>, width: usize, bytes: &mut Vec<u8>) -> usize {
+    bytes.clear();
+    let (mut bits, mut pending) = (0_u32, 0);
+    let mut count = 0;
+    for digit in digits {
+        count += 1;
+        (bits, pending) = (bits << width | u32::from(digit), pending + width);
+        if pending >= 8 {
+            pending -= 8;
+            bytes.push((bits >> pending) as u8);
         }
     }
+    count
 }
