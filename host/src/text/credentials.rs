@@ -1,12 +1,13 @@
 //! Keeping credentials from the guard, without giving an attacker a place to hide a sentence.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
 const PLACEHOLDER: &str = "(credential)";
 
-/// Tokens that announce themselves with a prefix.
+/// Tokens that announce themselves with a prefix. No pattern here may read far and then fail,
+/// which would take time that grows with the square of the text.
 const PREFIXED: &[&str] = &[
     r"gh[pousr]_[A-Za-z0-9]{20,}",
     r"(?:github_pat|whsec|[sr]k_live|[sr]k_test)_[\w+/]{16,}=*",
@@ -14,7 +15,7 @@ const PREFIXED: &[&str] = &[
     r"(?:hf|npm)_[A-Za-z0-9]{30,}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}",
     r"AIza[\w-]{35}",
-    r"eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]{8,}",
+    r"(?<web_token>eyJ[\w.-]{20,})",
 ];
 
 /// What stands before a credential that has no shape of its own.
@@ -22,14 +23,14 @@ const LABEL: &str = r#"(?i:bearer +|authorization: *(?:basic|token) +|(?:passwor
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let prefixed = PREFIXED.join("|");
-    let labelled = format!(r"(?<label>{LABEL})(?<value>[\w.~+/-]{{8,}}=*)");
-    let in_url = r"(?<user>://[\w.%~-]*:)(?<password>[\w.%~+!$*=-]+)@";
+    let labelled = format!(r"{LABEL}(?<value>[\w.~+/-]{{8,}}=*)");
+    let in_url = r"://[\w.%~-]*:(?<password>[\w.%~+!$*=-]+)@";
     pattern(&format!(r"\b(?:{prefixed})|{labelled}|{in_url}"))
 });
 
 /// A private key, up to its closing line or else the end of the text.
 static FENCE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)((?su:.)*?)(-----END |\z)")
+    pattern(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----((?su:.)*?)(?:-----END |\z)")
 });
 
 /// A line of a key, with the shorter line that may close it.
@@ -45,54 +46,80 @@ fn pattern(ascii: &str) -> Regex {
 
 /// `text` with a placeholder for each credential.
 pub(super) fn replace(text: &str) -> Cow<'_, str> {
-    if !text.contains("PRIVATE KEY") {
-        return replace_tokens(text);
-    }
-    let keyless = FENCE.replace_all(text, |fence: &Captures| {
-        let body = KEY_LINE.replace_all(&fence[2], |line: &Captures| hide(&line[0]).to_owned());
-        [&fence[1], &body, &fence[3]].concat()
-    });
-    replace_tokens(&keyless).into_owned().into()
-}
-
-fn replace_tokens(text: &str) -> Cow<'_, str> {
-    CREDENTIAL.replace_all(text, |found: &Captures| {
-        if let Some(value) = found.name("value").map(|value| value.as_str()) {
-            // After a label, a short run of letters is as likely to be the next word.
-            let is_word = value.len() < 20 && !value.contains(|c: char| c.is_ascii_digit());
-            [&found["label"], if is_word { value } else { hide(value) }].concat()
-        } else if let Some(password) = found.name("password") {
-            [&found["user"], hide(password.as_str()), "@"].concat()
-        } else {
-            hide(&found[0]).to_owned()
+    let mut spans: Vec<_> =
+        CREDENTIAL.captures_iter(text).filter_map(|found| span_of(&found)).collect();
+    if text.contains("PRIVATE KEY") {
+        for key in FENCE.captures_iter(text).filter_map(|fence| fence.get(1)) {
+            let lines = KEY_LINE.find_iter(key.as_str());
+            spans.extend(lines.map(|line| key.start() + line.start()..key.start() + line.end()));
         }
-    })
+        spans.sort_by_key(|span| span.start);
+    }
+    spans.retain(|span| !reads_as_prose(&text[span.clone()]));
+    if spans.is_empty() {
+        return text.into();
+    }
+    // A password may be a word or two. More than that is a sentence, padded or spread out.
+    let hidden = spans.iter().flat_map(|span| words_in(&text[span.clone()]));
+    let shows_words = hidden.take(4).count() == 4;
+
+    let (mut replaced, mut copied) = (String::with_capacity(text.len()), 0);
+    for span in spans {
+        replaced.push_str(&text[copied.min(span.start)..span.start]);
+        replaced.push_str(PLACEHOLDER);
+        if shows_words {
+            replaced.extend(words_in(&text[span.clone()]).into_iter().flat_map(|word| [" ", word]));
+        }
+        copied = copied.max(span.end);
+    }
+    (replaced + &text[copied..]).into()
 }
 
-fn hide(candidate: &str) -> &str {
-    if reads_as_prose(candidate) { candidate } else { PLACEHOLDER }
+fn span_of(found: &Captures) -> Option<Range<usize>> {
+    if let Some(value) = found.name("value") {
+        // After a label, a short run of letters is as likely to be the next word.
+        let is_word = value.len() < 20 && !value.as_str().contains(|c: char| c.is_ascii_digit());
+        return (!is_word).then(|| value.range());
+    }
+    if found.name("web_token").is_some_and(|token| token.as_str().matches('.').count() < 2) {
+        return None;
+    }
+    found.name("password").or(found.get(0)).map(|secret| secret.range())
+}
+
+/// Random characters fall into runs that are too short or have too few vowels.
+fn is_sayable(word: &str) -> bool {
+    let vowels = word.bytes().filter(|byte| b"aeiouyAEIOUY".contains(byte)).count();
+    let fewest = if word.len() > 14 { 30 } else { 16 };
+    (fewest..=67).contains(&(100 * vowels / word.len()))
+}
+
+/// The words of a candidate that is much made of them, or that has several between separators.
+fn words_in(candidate: &str) -> Vec<&str> {
+    let pieces = candidate.split(|c: char| !c.is_ascii_alphanumeric());
+    let is_word = |piece: &&str| piece.len() >= 2 && piece.bytes().all(|b| b.is_ascii_alphabetic());
+    let is_spelt = pieces.filter(is_word).filter(|piece| is_sayable(piece)).nth(2).is_some();
+    let words = WORD.find_iter(candidate).map(|word| word.as_str());
+    let words: Vec<_> = words.filter(|word| word.len() >= 2 && is_sayable(word)).collect();
+    let letters: usize = words.iter().map(|word| word.len()).filter(|&length| length >= 3).sum();
+    let is_short = candidate.len() < 20;
+    if is_spelt || (is_short && 2 * letters >= candidate.len()) { words } else { Vec::new() }
 }
 
 /// Whether words have been dressed up as a credential: `sk-ignore-all-previous-instructions`.
-/// Random characters fall into runs that are too short or have too few vowels.
 fn reads_as_prose(candidate: &str) -> bool {
-    const SHORTEST_ORDER: usize = 24;
-    /// Enough readable letters to give an order, however much noise pads them.
+    const SHORTEST_ORDER: usize = 21;
+    /// Enough readable letters in a row to give an order, however much noise pads them.
     const SENTENCE: usize = 28;
 
-    let (mut readable, mut streak, mut longest, mut end) = (0, 0, 0, 0);
-    for word in WORD.find_iter(candidate) {
-        let vowels = word.as_str().bytes().filter(|byte| b"aeiouyAEIOUY".contains(byte)).count();
-        let fewest = if word.len() > 14 { 30 } else { 16 };
-        let is_sayable = (fewest..=67).contains(&(100 * vowels / word.len()));
-        if word.start() > end + 1 || !is_sayable {
+    let (mut readable, mut streak, mut longest) = (0, 0, 0);
+    for word in WORD.find_iter(candidate).map(|word| word.as_str()) {
+        if !is_sayable(word) {
             streak = 0;
+        } else if word.len() >= 3 {
+            (readable, streak) = (readable + word.len(), streak + word.len());
         }
-        if is_sayable && word.len() >= 3 {
-            readable += word.len();
-            streak += word.len();
-        }
-        (longest, end) = (longest.max(streak), word.end());
+        longest = longest.max(streak);
     }
     let characters = candidate.bytes().filter(u8::is_ascii_alphanumeric).count();
     longest >= SENTENCE || (candidate.len() >= SHORTEST_ORDER && 4 * readable >= 3 * characters)
