@@ -59,6 +59,8 @@ fn a_restart_with_a_smaller_window_is_noticed_at_once() {
     assert_eq!(error(&daemon, 3000), None);
     server.follow(cutting(2777, 2777));
     assert_eq!(error(&daemon, 3000).as_deref(), Some("truncated"));
+    server.follow(cutting(700, 700));
+    assert_eq!(error(&daemon, 760).as_deref(), Some("truncated"));
     server.follow(cutting(512, 512));
     assert_eq!(error(&daemon, 560).as_deref(), Some("truncated"));
 }

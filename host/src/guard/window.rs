@@ -44,13 +44,13 @@ impl Overflow {
         (cap.saturating_sub(SLACK)..=cap + SLACK + usage.prompt_bytes / 4).contains(&usage.tokens)
     }
 
-    /// Whether this says if `usage` was cut. A server may keep only half its window.
-    fn settles(self, usage: Usage, is_fresh: bool) -> bool {
+    /// Whether the server has shown that it reads or refuses any prompt that we could send. One
+    /// that cuts is never taken on trust: it may have been restarted since.
+    fn is_harmless(self) -> bool {
         match self {
             Self::Unknown => false,
             Self::Refuses => true,
-            Self::Cuts(_) => is_fresh,
-            Self::Reaches(tokens) => is_fresh && 2 * usage.tokens < tokens,
+            Self::Cuts(tokens) | Self::Reaches(tokens) => tokens >= OVERSIZE / 6,
         }
     }
 }
@@ -132,7 +132,7 @@ impl Guard {
             true
         } else if known.cuts(usage) || usage.is_suspect(known == Overflow::Refuses && is_fresh) {
             self.test(policy, usage, deadline).await?
-        } else if usage.tokens >= SMALLEST && !known.settles(usage, is_fresh) {
+        } else if usage.tokens >= SMALLEST && !known.is_harmless() {
             self.survey(policy, usage, deadline).await?
         } else {
             false
