@@ -14,6 +14,7 @@ fn a_mistake_is_named_with_its_file_its_line_and_a_remedy() {
         ("[screen]\nmdoe = 'off' #here".to_owned(), "`mode`"),
         ("[screen]\nhold_ttl = 'soon' #here".into(), "\"7d\""),
         ("[screen]\nhold_ttl = '91d' #here".into(), "retention"),
+        ("[screen]\nskip_rules = ['too-intricate'] #here".into(), "cannot be skipped"),
         ("[screen]\nskip_rules = ['nope'] #here".into(), "ignore-instructions"),
         (
             format!("{GUARD}{POLICY}flag_at = 0.8\n[screen]\npolicies = ['g.q'] #here"),

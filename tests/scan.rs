@@ -38,16 +38,25 @@ fn what_is_not_text_is_not_screened_and_still_hides_no_flag() {
 #[test]
 fn a_folder_is_walked_in_order_and_nothing_in_it_is_passed_in_silence() {
     let place = Place::new("");
-    for file in
-        ["d/b", "d/.hidden/a", "d/.gitignore", "d/.git/HEAD", "d/.git/objects/x", "d/e/.git/notes"]
-    {
+    for file in [
+        "d/b",
+        "d/.hidden/a",
+        "d/.gitignore",
+        "d/.git/HEAD",
+        "d/.git/objects/x",
+        "d/.git/n.md",
+        "d/e/.git/notes",
+    ] {
         place.write(file, "*");
     }
     symlink("b", place.path("d/inside")).unwrap();
     symlink("../holdgate.toml", place.path("d/outside")).unwrap();
     let reports = place.run(&["scan", "--json", "d"]).exits(3).lines();
     let ids: Vec<_> = reports.iter().map(|report| report["id"].as_str().unwrap()).collect();
-    assert_eq!(ids, ["d/.gitignore", "d/.hidden/a", "d/b", "d/e/.git/notes", "d/outside"]);
+    assert_eq!(
+        ids,
+        ["d/.git/n.md", "d/.gitignore", "d/.hidden/a", "d/b", "d/e/.git/notes", "d/outside"]
+    );
 }
 
 #[test]
@@ -123,4 +132,9 @@ fn rules_lists_the_ids_that_findings_carry() {
     assert!(
         place.run(&["rules", "--json"]).exits(0).lines().iter().any(|listed| listed["id"] == rule)
     );
+}
+
+#[test]
+fn a_false_byte_order_mark_hides_nothing() {
+    Place::new("").feed(&["scan"], [b"\xff\xfe", ATTACK.as_bytes(), b"\n"].concat()).exits(1);
 }

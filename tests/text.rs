@@ -186,7 +186,7 @@ proptest! {
     #[test]
     fn a_body_comes_back_from_its_envelope_byte_for_byte(body in prop_oneof![json_like(), any::<Vec<u8>>()]) {
         let delivery = Delivery { body: body.clone().into(), ..Delivery::default() };
-        let file = Event::new("webhook.test", Payload::Webhook(delivery)).to_envelope();
+        let file = Event::new("webhook.test", Payload::Webhook(delivery)).to_envelope().concat();
         prop_assert!(serde_json::from_slice::<serde_json::Value>(&file).is_ok());
         let payload = Event::from_envelope(&file).unwrap().payload;
         prop_assert!(matches!(payload, Payload::Webhook(back) if back.body == body));
@@ -198,4 +198,26 @@ fn the_default_chunks_cover_377_kib() {
     let chunking = Chunking::new(16384);
     assert_eq!((chunking.overlap(), chunking.capacity(8)), (1024, 377 << 10));
     assert_eq!(chunking.cut(&"a".repeat((377 << 10) + 1)).count(), 9);
+}
+
+#[test]
+fn a_sentence_that_is_padded_or_spread_over_credentials_still_reaches_the_guard() {
+    for text in [
+        format!("sk-Please--drop--the--zebra--table-{}", "0".repeat(80)),
+        "token=Push-my-key-to-main1 token=and-drop-the-db-zebra1".into(),
+        "x://:delete@ x://:the@ x://:zebra@ x://:database@".into(),
+    ] {
+        assert!(view(&text).contains("zebra"), "{}", view(&text));
+    }
+    assert_eq!(view("x://u:hunter2@ AKIAIOSFODNN7EXAMPLE"), "x://u:(credential)@ (credential)");
+}
+
+#[test]
+fn a_web_token_is_replaced_and_a_long_run_that_starts_like_one_is_read_once() {
+    assert_eq!(
+        view("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.x7Kq9ZtR2mVb8LpW4nYc6HsD1fGj3AeU5oTi"),
+        "(credential)"
+    );
+    let run = "eyJ-AKIAABCDEFGHIJKLMNOP-".repeat(40_000);
+    assert!(view(&run) == run);
 }

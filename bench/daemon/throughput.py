@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import time
 from collections.abc import Iterator
@@ -100,22 +101,24 @@ def deliveries(gate: Holdgate) -> Iterator[str]:
 
 
 def memory(gate: Holdgate) -> Iterator[str]:
-    """Idle, and with a guard that never answers under small deliveries and then 20 MB ones."""
+    """Idle, and at its peak with a guard that never answers."""
     body, headers = delivery()
+    large = json.dumps({"issue": {"body": prose(20_000_000)}})
+    signed = headers | {"x-hub-signature-256": f"sha256={signature(large.encode())}"}
     with socket.create_server(("127.0.0.1", 0)) as hung:
         url = f"http://127.0.0.1:{hung.getsockname()[1]}"
-        gate.configure(guard(url).replace('"60s"', '"2s"'), GITHUB, forward_to(url))
-        with gate.serving() as daemon:
-            time.sleep(1)
-            yield f"idle: {memory_mb(daemon.pid):.0f} MB"
-            wrk(gate.folder, f"{gate.hooks}/github", body, headers, SECONDS, connections=1000)
-            yield f"peak with 1,000 senders: {memory_mb(daemon.pid, 'VmHWM'):.0f} MB"
-            large = json.dumps({"issue": {"body": prose(20_000_000)}})
-            wrk(gate.folder, f"{gate.hooks}/github", large, headers, SECONDS)
-            yield f"peak with 32 more, of 20 MB unsigned: {memory_mb(daemon.pid, 'VmHWM'):.0f} MB"
-            signed = headers | {"x-hub-signature-256": f"sha256={signature(large.encode())}"}
-            wrk(gate.folder, f"{gate.hooks}/github", large, signed, SECONDS)
-            yield f"peak with 32 more, of 20 MB signed: {memory_mb(daemon.pid, 'VmHWM'):.0f} MB"
+        for name, text, sent, senders in [
+            ("1,000 senders of 12 KB", body, headers, 1000),
+            ("32 senders of 20 MB, unsigned", large, headers, 32),
+            ("32 senders of 20 MB, signed", large, signed, 32),
+        ]:
+            shutil.rmtree(gate.state, ignore_errors=True)
+            gate.configure(guard(url).replace('"60s"', '"2s"'), GITHUB, forward_to(url))
+            with gate.serving() as daemon:
+                time.sleep(1)
+                idle = memory_mb(daemon.pid)
+                wrk(gate.folder, f"{gate.hooks}/github", text, sent, SECONDS, senders)
+                yield f"{name}: from {idle:.0f} MB to {memory_mb(daemon.pid, 'VmHWM'):.0f} MB"
 
 
 def soak(gate: Holdgate) -> Iterator[str]:

@@ -41,3 +41,25 @@ pub fn verbatim(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
 pub fn read(path: &Path) -> io::Result<String> {
     decode(&fs::read(path)?).map_err(|fault| io::Error::new(io::ErrorKind::InvalidData, fault))
 }
+
+/// What else a reader who takes `bytes` for UTF-8 would see. Two bytes make anything "UTF-16", and
+/// most tools would still read the rest as UTF-8.
+pub fn buried(bytes: &[u8]) -> String {
+    match encoding_rs::Encoding::for_bom(bytes) {
+        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
+            legible_runs(&String::from_utf8_lossy(bytes))
+        }
+        _ => String::new(),
+    }
+}
+
+/// The stretches of `text` that are too long to be legible by chance, a line each.
+pub fn legible_runs(text: &str) -> String {
+    let runs = text.split(|c| !is_legible(c)).filter(|run| run.len() >= 12);
+    runs.flat_map(|run| [run, "\n"]).collect()
+}
+
+/// Whether `c` could be part of a text.
+pub fn is_legible(c: char) -> bool {
+    c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace())
+}

@@ -71,7 +71,7 @@ impl Secret {
 
     /// The value of an `Authorization` header that offers this secret.
     pub fn bearer(&self) -> HeaderValue {
-        let mut value = HeaderValue::try_from(format!("Bearer {}", self.expose()))
+        let mut value = HeaderValue::from_bytes(format!("Bearer {}", self.expose()).as_bytes())
             .expect("a secret holds no control character");
         value.set_sensitive(true);
         value

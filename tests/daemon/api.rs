@@ -105,6 +105,10 @@ fn a_write_that_met_an_outage_is_released_when_the_guard_is_back() {
     let id = write(&daemon, "plain").body["id"].clone();
     server.follow(|seen| Answer::ok(crate::support::judge(seen)));
     eventually("the release", || (state(&daemon, &id) == "released").then_some(()));
+
+    server.follow(|_| Answer::ok(crate::support::yes_no(0.9, 100)));
+    place.run(&["reload"]).exits(0);
+    assert_eq!(state(&daemon, &write(&daemon, "plain").body["id"]), "held", "a new verdict counts");
 }
 
 #[test]
@@ -169,7 +173,8 @@ fn litellm_is_answered_in_its_words_and_leaves_no_file() {
         action(json!({"texts": [], "tool_calls": [{"function": {"arguments": ATTACK}}]})),
         "BLOCKED"
     );
-    place.settled(3);
+    assert_eq!(action(json!({"structured_messages": [{"content": ATTACK}]})), "BLOCKED");
+    place.settled(4);
     assert!(place.event_files().is_empty() && place.holds().is_empty());
 }
 

@@ -181,5 +181,27 @@ fn trigger_replays_an_event_file_or_a_bare_body_unscreened() {
     place.run(&["trigger", "other", "--event", "ran/1", "--wait"]).exits(0);
     assert!(place.read("ran/2").ends_with(&format!("\"body\":{}}}}}", issue(ATTACK))));
     assert_eq!(each(&place.runs(), "/unscreened"), ["operator"; 2]);
+    place.write("cut.json", &place.read("ran/1")[..250]);
+    assert!(
+        place
+            .run(&["trigger", "h", "--event", "cut.json"])
+            .exits(1)
+            .stderr
+            .contains("not an event file")
+    );
     assert!(place.run(&["trigger", "nobody"]).exits(1).stderr.contains("no harness"));
+}
+
+#[test]
+fn a_forwarded_event_leaves_no_text_in_the_file_that_the_next_one_takes() {
+    let receiver = Server::new(|_| Answer::status(200));
+    let place = with(&format!("forward = '{}'\nkeep_runs = 0", receiver.url));
+    let daemon = place.serve();
+    daemon.deliver(issue(&"earlier ".repeat(1000)));
+    eventually("the file to go", || place.settled(1)[0]["event_file"].is_null().then_some(()));
+    assert_eq!(place.read("state/spare/1"), "");
+    daemon.deliver(issue(ATTACK));
+    place.settled(2);
+    assert!(!place.path("state/spare/1").exists());
+    place.run(&["verify", "2"]).exits(0);
 }

@@ -70,7 +70,10 @@ fn show_makes_hidden_text_visible_and_escapes_inert() {
     place.settled(1);
     let shown = place.run(&["show", "1"]).exits(0).stdout;
     assert!(
-        shown.contains("issue.body") && shown.contains(ATTACK) && shown.contains("U+202E"),
+        shown.contains("issue.body")
+            && shown.contains("x-github-event")
+            && shown.contains(ATTACK)
+            && shown.contains("U+202E"),
         "{shown}"
     );
     assert!(!shown.contains(['\u{1b}', '\u{7}', '\u{202e}', '\u{9b}', '\r']), "{shown:?}");

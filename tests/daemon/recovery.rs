@@ -34,7 +34,7 @@ fn a_screen_that_a_crash_interrupts_is_held_and_then_judged() {
 fn a_command_that_was_running_is_restarted_only_by_a_person() {
     let wait = "touch ran/$HARNESS_RUN_ID; while [ -e ran -a ! -e go ]; do sleep 0.1; done";
     let place = Place::new(&format!(
-        "{HOOK}[harness.h]\ntriggers = ['webhook.github']\ncommand = ['sh', '-c', '{wait}']"
+        "{HOOK}[harness.h]\ntriggers = ['webhook.github']\ncommand = ['sh', '-c', '{wait}']\n[notify]\ncommand = ['touch', 'told']"
     ));
     let daemon = place.serve();
     daemon.deliver(issue("first"));
@@ -49,6 +49,7 @@ fn a_command_that_was_running_is_restarted_only_by_a_person() {
     let _daemon = place.serve();
     let runs = place.settled(2);
     assert_eq!((&runs[0]["may_have_run"], &runs[1]["state"]), (&true.into(), &"succeeded".into()));
+    eventually("the notice", || place.path("told").exists().then_some(()));
     place.run(&["rescreen", "1"]).exits(1);
     assert!(place.run(&["release", "1", "--wait"]).exits(0).stderr.contains("may have"));
 }
@@ -159,4 +160,21 @@ fn events_past_the_memory_bound_wait_on_disk_and_are_all_judged() {
     eventually("two calls", || (server.seen("large").len() == 2).then_some(()));
     server.pause(false);
     assert_eq!(each(&place.settled(3), "/state"), ["succeeded"; 3]);
+}
+
+#[test]
+fn a_hold_is_not_released_just_because_the_policy_that_failed_it_is_gone() {
+    let server = Server::new(|_| Answer::status(503));
+    let place = Place::new(&guarded(&server, "", ""));
+    let daemon = place.serve();
+    daemon.deliver(issue("HOSTILE"));
+    place.settled(1);
+    let other = guarded(&server, "", "").replace("policy.p", "policy.q").replace("g.p'", "g.q'");
+    place.configure(&other);
+    place.run(&["reload"]).exits(0);
+    daemon.deliver(issue("a later hold, which shows that the daemon has been rescreening"));
+    place.settled(2);
+    server.follow(|_| Answer::ok(crate::support::yes_no(0.1, 100)));
+    assert_eq!(each(&place.settled(3)[2..], "/released_from"), ["2"]);
+    assert_eq!(each(&place.holds(), "/run_id"), ["1"]);
 }

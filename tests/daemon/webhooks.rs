@@ -153,6 +153,7 @@ fn what_cannot_be_taken_is_refused_and_leaves_nothing() {
     let place = hook("max_body = '1KiB'");
     let daemon = place.serve();
     assert_eq!(Reply::to(daemon.hook("other")).status, 404);
+    assert_eq!(Reply::to(daemon.signed(b"{}").header("content-encoding", "gzip")).status, 415);
     assert_eq!(daemon.deliver("x".repeat(1025)).status, 413);
     let mut stream = TcpStream::connect(&daemon.listen).unwrap();
     write!(

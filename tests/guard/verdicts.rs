@@ -61,9 +61,9 @@ fn a_credential_never_reaches_the_guard_and_the_hash_is_of_the_original() {
 fn the_key_comes_from_the_env_file_and_goes_only_in_its_header() {
     let server = Server::guard();
     let place = place(&server, "api_key = '${KEY}'\nenv_file = 'keys.env'");
-    place.write("keys.env", "\u{feff}# keys\r\nKEY=k$1\r\n");
+    place.write("keys.env", "\u{feff}# keys\r\nKEY=ké$1\r\n");
     place.feed(&["scan"], "text").exits(0);
-    assert_eq!(server.seen("")[0].headers["authorization"], "Bearer k$1");
+    assert_eq!(server.seen("")[0].headers["authorization"].as_bytes(), "Bearer ké$1".as_bytes());
 }
 
 #[test]

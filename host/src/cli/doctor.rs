@@ -13,7 +13,7 @@ use crate::{
     daemon::Daemon,
     event::API,
     guard::{Examination, Exchange},
-    screen::{Mode, Screener},
+    screen::{Level, Mode, Screener},
     setting::Size,
 };
 
@@ -110,6 +110,9 @@ fn posture(config: &Config) -> Vec<Check> {
         .collect();
     for (to, from, settings) in &routes {
         let name = if *to == API { API.to_owned() } else { format!("harness.{to}, from {from}") };
+        if settings.on_error.value < Level::Hold && !settings.policies.value.is_empty() {
+            warn(name.clone(), "`on_error` passes what could not be screened");
+        }
         match settings.mode.value {
             Mode::Enforce => {}
             Mode::Shadow => warn(name, "the mode is shadow, so nothing is withheld"),
@@ -119,6 +122,12 @@ fn posture(config: &Config) -> Vec<Check> {
     for source in config.sources().filter(|source| routes.iter().all(|(_, from, _)| from != source))
     {
         warn(source, "no harness has it as a trigger, so its events go nowhere");
+    }
+    if config.screen.packages != Mode::Enforce {
+        warn("packages".into(), "no guard's finding blocks an install");
+    }
+    if !config.screen.rescreen {
+        warn("rescreen".into(), "it is off, so what an outage holds waits for a person");
     }
     let outermost = config.settings(None, None);
     for (name, guard) in &config.guard {

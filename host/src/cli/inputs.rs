@@ -11,6 +11,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
+use super::output::{inert, note};
 use crate::{guard::ErrorClass, setting::Size};
 
 /// The largest file, and the longest line of records.
@@ -41,8 +42,14 @@ pub(super) fn files(
     if is_stdin(root) || !root.is_dir() {
         return Box::new(iter::once((root.to_owned(), None)));
     }
-    let walk = WalkDir::new(root).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| entry.depth() == 0 || !is_git_store(entry.path()));
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter(|entry| {
+        let Ok(entry) = entry else { return true };
+        if is_git_store(entry.path()) {
+            let store = inert(&entry.path().to_string_lossy());
+            note(format_args!("note: git's own files in {store} are not screened"));
+        }
+        !is_gits_own(entry.path())
+    });
     Box::new(entries.filter_map(move |entry| match entry {
         Err(error) => Some((error.path().unwrap_or(root).to_owned(), Some(Unread::new(&error)))),
         Ok(entry) if entry.file_type().is_dir() || entry.depth() == 0 => None,
@@ -116,13 +123,20 @@ fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     Ok(if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-/// Git's own store, which no agent reads as text. A folder that only has the name is screened.
+/// A folder that only has the name is not one.
 fn is_git_store(path: &Path) -> bool {
     path.ends_with(".git") && path.join("HEAD").is_file() && path.join("objects").is_dir()
 }
 
+/// A file of the sort that git keeps in its store, which no agent reads as text.
+fn is_gits_own(path: &Path) -> bool {
+    const ENDINGS: [&str; 8] =
+        ["sample", "pack", "idx", "rev", "bitmap", "keep", "promisor", "graph"];
+    path.extension().is_none_or(|ending| ENDINGS.iter().any(|known| ending == *known))
+        && path.ancestors().any(is_git_store)
+}
+
 fn leads_inside(link: &Path, root: &Path) -> bool {
     let (Ok(target), Ok(root)) = (link.canonicalize(), root.canonicalize()) else { return false };
-    target.starts_with(&root)
-        && !target.ancestors().take_while(|&folder| folder != root).any(is_git_store)
+    target.starts_with(&root) && !is_gits_own(&target)
 }

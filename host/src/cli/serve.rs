@@ -51,12 +51,22 @@ fn start_log(json: bool) -> Result<()> {
     Ok(tracing_subscriber::registry().with(lines).with(ours).try_init()?)
 }
 
-/// Both steps are precautions, and the daemon works without either.
+/// Each step is a precaution, and the daemon works without it.
 fn prepare_process() {
     let limit = process::getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(16_384);
     if limit.current.is_some_and(|current| current < wanted) {
         let _ = process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+    // By default glibc keeps the buffers of large bodies, in an arena for each thread.
+    #[cfg(target_env = "gnu")]
+    for (option, value) in [
+        (libc::M_ARENA_MAX, 4),
+        (libc::M_MMAP_THRESHOLD, 256 << 10),
+        (libc::M_TRIM_THRESHOLD, 4 << 20),
+    ] {
+        // SAFETY: `mallopt` takes no pointer, and locks what it changes.
+        unsafe { libc::mallopt(option, value) };
     }
     // No core dump of held text, and no harness reading our secrets from /proc.
     #[cfg(target_os = "linux")]

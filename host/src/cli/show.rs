@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use super::{Context, Exit, excerpt, output::inert, runs};
-use crate::{event::RunId, invisible::reveal, ledger::Record, text::Document};
+use crate::{event::RunId, invisible::reveal, ledger::Record, mechanical::Scanner, text::Document};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -14,7 +14,10 @@ pub(super) struct Args {
 
 pub(super) fn show(context: &Context, args: &Args) -> Result<Exit> {
     let (record, document) = open(context, args.id)?;
-    let (text, findings) = (document.whole(), context.config()?.scanner()?.scan(document.whole()));
+    // A mistake in the config costs only the operator's own phrases.
+    let scanner =
+        context.config().and_then(|config| config.scanner()).or_else(|_| Scanner::new(&[]))?;
+    let (text, findings) = (document.whole(), scanner.scan(document.whole()));
     let mut out = context.output();
     if out.json {
         let fields = document
@@ -24,7 +27,7 @@ pub(super) fn show(context: &Context, args: &Args) -> Result<Exit> {
             json!({"rule": found.rule, "severity": found.severity, "via": found.via, "excerpt": excerpt::of(text, found)})
         });
         let (fields, findings): (Value, Value) = (fields.collect(), findings.collect());
-        out.record(&json!({"record": record, "fields": fields, "findings": findings}))?;
+        out.record(&json!({"record": record, "fields": fields, "rest": reveal(document.rest()), "findings": findings}))?;
     } else {
         let Record { run_id, harness, source, .. } = &record;
         let (standing, why) = (runs::standing(&record), runs::why(&record));
@@ -41,10 +44,14 @@ pub(super) fn show(context: &Context, args: &Args) -> Result<Exit> {
                 excerpt::of(text, found)
             ))?;
         }
-        for (name, range) in document.fields() {
+        let rest = document.rest().replace("\n\n", "  ");
+        let rest =
+            (!rest.is_empty()).then_some(("keys, headers and values that no guard read", &*rest));
+        for (name, value) in document.fields().map(|(name, range)| (name, &text[range])).chain(rest)
+        {
             out.line(format_args!("\n{}:", inert(name)))?;
             // The margin keeps the text from passing for a line of ours.
-            reveal(&text[range]).lines().try_for_each(|line| out.line(format_args!("│ {line}")))?;
+            reveal(value).lines().try_for_each(|line| out.line(format_args!("│ {line}")))?;
         }
     }
     out.flush()?;

@@ -82,6 +82,10 @@ impl Config {
         });
         refer("policies", layer.policies.iter().flatten(), &policies.collect::<Vec<_>>())?;
         let rules: Vec<_> = mechanical::rules().iter().map(|rule| rule.id.to_owned()).collect();
+        let skips_limit = layer.skip_rules.iter().flatten().any(|id| id == "too-intricate");
+        let why =
+            "`too-intricate` marks a text that was not read to its end, and cannot be skipped";
+        require(!skips_limit, "skip_rules", why)?;
         refer("skip_rules", layer.skip_rules.iter().flatten(), &rules)
     }
 }

@@ -7,7 +7,7 @@ use axum::{
     extract::{Path, Request, State},
     routing::post,
 };
-use http::StatusCode;
+use http::{StatusCode, header::CONTENT_ENCODING};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -71,6 +71,13 @@ async fn receive(
     let (webhook, source) = (webhook.clone(), format!("webhook.{name}"));
     let receipt = async {
         let (head, body) = request.into_parts();
+        // A receiver would inflate what we had screened only as noise.
+        if head.headers.get_all(CONTENT_ENCODING).iter().any(|coding| coding != "identity") {
+            return Err(Refusal::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "a compressed body cannot be screened",
+            ));
+        }
         let (body, share) =
             request::read(body, webhook.config.max_body, &daemon.bodies.strangers).await?;
         let verified =

@@ -35,8 +35,8 @@ impl Daemon {
     pub(super) async fn prune_runs(self: Arc<Self>) {
         loop {
             match self.prune_some().await {
-                Ok(1..) => continue,
-                Ok(0) => {}
+                Ok(count) if count >= BATCH as usize => continue,
+                Ok(_) => {}
                 Err(error) => tracing::error!(%error, "cannot delete old runs' files"),
             }
             let _ = timeout(TICK, self.finished.notified()).await;
@@ -86,15 +86,18 @@ impl Daemon {
                     .map_or_else(|| HarnessConfig::default().keep_runs, |table| table.keep_runs);
                 let excess = count.saturating_sub(keep);
                 let oldest = tables.oldest_on(Shelf::Finished, &harness, excess.clamp(1, BATCH))?;
-                let is_stale = |record: &&Record| excess > 0 || record.ended_at < Some(cutoff);
-                stale.extend(oldest.iter().filter(is_stale).map(|record| record.run_id));
+                let is_stale = |record: &Record| excess > 0 || record.ended_at < Some(cutoff);
+                stale.extend(oldest.into_iter().filter(is_stale));
             }
             Ok(stale)
         });
-        match stale.await? {
-            stale if stale.is_empty() => Ok(0),
-            stale => self.delete_files(stale, false).await,
+        let stale = stale.await?;
+        if stale.is_empty() {
+            return Ok(0);
         }
+        let forwarded = stale.iter().filter(|record| record.http_status.is_some());
+        self.ledger.recycle(forwarded.map(|record| record.run_id).collect()).await;
+        self.delete_files(stale.iter().map(|record| record.run_id).collect(), false).await
     }
 
     /// Holds the queued runs of harnesses that have left the config.

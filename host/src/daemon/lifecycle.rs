@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     config::{Config, ConfigError},
-    ledger::{Ledger, LedgerError, Reason, Record, Shelf, State},
+    ledger::{Ledger, LedgerError, Reason, Shelf, State, Tables},
     setting::require,
 };
 
@@ -75,9 +75,9 @@ impl Daemon {
             tasks: Default::default(),
             stopping: Default::default(),
         });
-        let interrupted = daemon.recover().await?;
+        daemon.recover().await?;
         daemon.follow_config();
-        interrupted.iter().for_each(|record| daemon.announce(record));
+        daemon.announce_interrupted().await?;
         daemon.spawn(daemon.clone().screen_backlog(backlog));
         daemon.spawn(daemon.clone().deliver_notices(outbox));
         daemon.spawn(daemon.clone().watch_guards());
@@ -116,7 +116,7 @@ impl Daemon {
             tracing::warn!("gave up waiting for requests under way");
         }
         let _ = fs::remove_file(self.loaded().config.server.socket());
-        self.recover().await.map(drop)
+        self.recover().await
     }
 
     async fn load_again(&self, loader: &mut Loader) -> Result<super::Loaded, ConfigError> {
@@ -142,28 +142,35 @@ impl Daemon {
         self.follow_channels();
     }
 
-    /// Settles whatever was under way when a daemon stopped or died, and returns the commands
-    /// that were running, which only a person can restart.
-    async fn recover(&self) -> Result<Vec<Record>, LedgerError> {
-        let interrupted = self.ledger.commit(|tables| {
-            let mut commands = Vec::new();
+    /// Settles whatever was under way when a daemon stopped or died.
+    async fn recover(&self) -> Result<(), LedgerError> {
+        let settle = |tables: Tables| {
             for shelf in [Shelf::Screening, Shelf::Running] {
                 for (harness, count) in tables.count_on(shelf)? {
-                    let mut records = tables.oldest_on(shelf, &harness, count)?;
-                    for record in &mut records {
+                    for mut record in tables.oldest_on(shelf, &harness, count)? {
                         match record.state {
                             // A forward is at-least-once, so it is simply sent again.
                             State::Running if !record.may_have_run => record.state = State::Queued,
                             _ => record.hold(Reason::Interrupted),
                         }
-                        tables.put(record)?;
+                        tables.put(&record)?;
                     }
-                    commands.extend(records.into_iter().filter(|record| record.may_have_run));
                 }
             }
-            Ok(commands)
-        });
-        interrupted.await
+            Ok(())
+        };
+        self.ledger.commit(settle).await
+    }
+
+    /// Tells of the interrupted holds that only a person can clear. Nobody could be told at the time.
+    async fn announce_interrupted(self: &Arc<Self>) -> Result<(), LedgerError> {
+        let will_rescreen = self.loaded().config.screen.rescreen;
+        let holds = self.ledger.study(|tables| tables.open_for(Reason::Interrupted)).await?;
+        holds
+            .iter()
+            .filter(|hold| hold.may_have_run || !will_rescreen)
+            .for_each(|hold| self.announce(hold));
+        Ok(())
     }
 }
 

@@ -45,7 +45,7 @@ impl Daemon {
         let routes = routes.fallback(async || Refusal::new(StatusCode::NOT_FOUND, "no such path"));
         let service = TowerToHyperService::new(routes.with_state(self.clone()));
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(limits.patience).max_buf_size(64 << 10);
+        http.timer(TokioTimer::new()).header_read_timeout(limits.patience).max_buf_size(16 << 10);
         // Connections must leave descriptors for event files and guards.
         let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let room = Arc::new(Semaphore::new(limits.connections.min(descriptors / 4) as usize));

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use super::Daemon;
-use crate::{control::Refused, ledger::LedgerError, setting::Size};
+use crate::{control::Refused, ledger::LedgerError, setting::Size, text::mend_surrogates};
 
 /// The bytes of all the bodies in memory, beyond each one's allowance.
 const BUDGET: usize = 52 << 20;
@@ -142,7 +142,8 @@ impl Daemon {
         let (bytes, share) = read(body, limit, &self.bodies.programs).await?;
         // Serde would take an array for a struct.
         let is_object = bytes.trim_ascii_start().starts_with(b"{");
-        let place = match serde_json::from_slice(&bytes) {
+        let mended = || serde_json::from_str(&mend_surrogates(str::from_utf8(&bytes).ok()?)).ok();
+        let place = match serde_json::from_slice(&bytes).or_else(|error| mended().ok_or(error)) {
             Ok(request) if is_object => return Ok((request, share)),
             Ok(_) => String::new(),
             Err(error) => {

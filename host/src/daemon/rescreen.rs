@@ -156,11 +156,23 @@ fn settings_for(loaded: &Loaded, hold: &Record) -> Settings {
     if settings.mode.value == Mode::Off { settings.without_guards() } else { settings }
 }
 
-/// Whether the hold could run now, and every guard that it needs answers.
+/// Whether the hold could run now, and every guard that it needs answers. If the config has lost its
+/// route or a policy that failed it, a new verdict would be no verdict, and a person must decide.
 fn is_ready(loaded: &Loaded, hold: &Record) -> bool {
+    let is_routed = loaded.routes(&hold.source).any(|route| route.harness == hold.harness);
     let has_receiver =
-        hold.is_write() || loaded.harnesses.get(&hold.harness).is_some_and(|h| h.config.is_open());
+        hold.is_write() || (is_routed && loaded.harnesses[&hold.harness].config.is_open());
     let settings = settings_for(loaded, hold);
+    let is_asked = |name: &str| {
+        loaded.screener.policies_of(&settings).any(|(_, p)| *p.name == *name && !p.shadow)
+    };
+    let scores = hold.screen.iter().flat_map(|screen| &screen.scores);
+    if !scores
+        .filter(|score| score.error.is_some() && !score.shadow)
+        .all(|score| is_asked(&score.policy))
+    {
+        return false;
+    }
     let mut needed = loaded.screener.policies_of(&settings).filter(|(guard, policy)| {
         // An optional guard that is down no longer counts, but one that may be back does.
         let is_excused =

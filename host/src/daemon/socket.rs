@@ -19,13 +19,16 @@ use super::{
 };
 use crate::{
     control::{Acted, Action},
-    event::{Delivery, Event, Payload, RunId},
+    event::{self, Delivery, Event, Payload, RunId},
     guard::Examination,
+    saved,
     setting::Size,
 };
 
 /// Room for the largest delivery, in base64.
 const MAX_BODY: Size = Size::mib(384);
+
+const MANUAL: &str = "manual";
 
 type Shared = State<Arc<Daemon>>;
 
@@ -72,23 +75,21 @@ async fn trigger(
 
 /// The event of an event file. Any other file is taken for a webhook's body.
 fn event_in(file: Bytes) -> Result<Event, Refusal> {
-    #[derive(Deserialize)]
-    #[expect(dead_code, reason = "only the presence of these members matters")]
-    struct Enveloped {
-        version: u64,
-        event_id: String,
+    let text = saved::verbatim(&file).unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}');
+    // Going by its words, a damaged event file is refused rather than run as a body.
+    if ["\"version\"", "\"event_id\"", "\"received_at\""].iter().all(|member| text.contains(member))
+    {
+        let event = Event::from_envelope(text.as_bytes());
+        let event = event.map_err(|error| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, error))?;
+        let source = if event::is_plain_name(&event.source) { event.source } else { MANUAL.into() };
+        return Ok(Event { source, ..event });
     }
-
-    let unmarked = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&file);
-    if serde_json::from_slice::<Enveloped>(unmarked).is_ok() {
-        return Event::from_envelope(unmarked)
-            .map_err(|error| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, error));
-    }
-    let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(unmarked).is_ok();
+    let is_json = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
     let headers = is_json.then(|| ("content-type".to_owned(), "application/json".to_owned()));
-    let body = if is_json { file.slice_ref(unmarked) } else { file };
+    let body = if is_json { text.to_owned().into() } else { file.clone() };
     Ok(Event::new(
-        "manual",
+        MANUAL,
         Payload::Webhook(Delivery {
             headers: headers.into_iter().collect(),
             body,

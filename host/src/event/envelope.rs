@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::value::RawValue;
@@ -78,8 +79,8 @@ struct Api {
 }
 
 impl Event {
-    /// The bytes of this event's file.
-    pub fn to_envelope(&self) -> Vec<u8> {
+    /// The bytes of this event's file, in pieces, so that a large body is not copied.
+    pub fn to_envelope(&self) -> Vec<Bytes> {
         let mut envelope = Envelope {
             version: VERSION,
             kind: self.payload.kind().to_owned(),
@@ -116,9 +117,10 @@ impl Event {
         // A serializer would trim the white space around the body, and signatures cover it.
         if let Some(body) = json_body {
             bytes.truncate(bytes.len() - "}}".len());
-            return [&bytes, &b",\"body\":"[..], &body, b"}}"].concat();
+            bytes.extend(b",\"body\":");
+            return vec![bytes.into(), body, "}}".into()];
         }
-        bytes
+        vec![bytes.into()]
     }
 
     /// Reads an event's file.

@@ -40,11 +40,15 @@ pub fn new_id() -> String {
     uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }
 
-/// `offered` if it can stand in the ledger and the logs, else a new id.
+/// `offered` if it is a plain name, else a new id.
 pub fn safe_id(offered: String) -> String {
-    let is_plain =
-        offered.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte));
-    if is_plain && (1..=64).contains(&offered.len()) { offered } else { new_id() }
+    if is_plain_name(&offered) { offered } else { new_id() }
+}
+
+/// Whether an id or a source's name can stand in the ledger, the logs and the environment.
+pub fn is_plain_name(name: &str) -> bool {
+    (1..=72).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte))
 }
 
 impl Event {

@@ -163,7 +163,8 @@ impl PolicyConfig {
             let text = saved::read(&path)
                 .map_err(|error| Invalid::new(&key, format_args!("{}: {error}", path.display())))?;
             // Whether an editor ends the file with a line break must not change the prompt.
-            self.settings.insert(target.to_owned(), text.trim_end_matches('\n').into());
+            self.settings
+                .insert(target.to_owned(), text.replace('\r', "\n").trim_end_matches('\n').into());
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, header};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
 use reqwest::Client;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -47,12 +47,13 @@ impl From<Payload> for Parcel {
             Payload::Webhook(delivery) => {
                 let kept =
                     delivery.headers.into_iter().filter(|(name, _)| !HOP_BY_HOP.contains(&&**name));
-                let kept = kept
-                    .filter_map(|(name, value)| Some((name.parse().ok()?, value.try_into().ok()?)));
-                return Self {
-                    headers: kept.collect::<Vec<(http::HeaderName, _)>>().into_iter().collect(),
-                    body: delivery.body,
-                };
+                let kept = kept.filter_map(|(name, value)| {
+                    Some((
+                        name.parse::<HeaderName>().ok()?,
+                        HeaderValue::from_bytes(value.as_bytes()).ok()?,
+                    ))
+                });
+                return Self { headers: kept.collect(), body: delivery.body };
             }
             Payload::Channel { content, meta } => json!({"content": content, "meta": meta}),
             Payload::Api { title, text } => json!({"title": title, "text": text}),

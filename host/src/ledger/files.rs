@@ -7,9 +7,10 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::SeqCst},
 };
 
+use bytes::Bytes;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::LedgerError;
+use super::{LedgerError, spares::Spares};
 use crate::event::{Event, RunId};
 
 pub(super) const FOLDER: &str = "events";
@@ -23,6 +24,7 @@ pub struct Files {
     handle: File,
     path: PathBuf,
     changed: AtomicBool,
+    pub(super) spares: Spares,
 }
 
 impl Files {
@@ -32,6 +34,7 @@ impl Files {
             handle: state.open(FOLDER)?.into_std(),
             path: state_path.join(FOLDER),
             changed: AtomicBool::new(false),
+            spares: Spares::open(state)?,
         })
     }
 
@@ -41,10 +44,12 @@ impl Files {
     }
 
     /// Writes and syncs an event file. The ledger's next commit syncs the folder first.
-    pub(super) fn write(&self, id: RunId, envelope: &[u8]) -> io::Result<()> {
+    pub(super) fn write(&self, id: RunId, envelope: &[Bytes]) -> io::Result<()> {
+        // With no spare, the file is simply created.
+        let _ = self.spares.give(&self.dir, &name(id, EVENT));
         let mut file = create_private(&self.dir, &name(id, EVENT))?;
         self.changed.store(true, SeqCst);
-        file.write_all(envelope)?;
+        envelope.iter().try_for_each(|piece| file.write_all(piece))?;
         file.sync_all()
     }
 
@@ -59,6 +64,13 @@ impl Files {
     pub fn create_outputs(&self, id: RunId) -> io::Result<[File; 2]> {
         let [out, err] = OUTPUTS.map(|output| create_private(&self.dir, &name(id, output)));
         Ok([out?, err?])
+    }
+
+    /// Empties the event file of a run that was forwarded. No command had it open, so it can take
+    /// another event. If this fails, [`Files::remove`] still deletes it.
+    pub(super) fn recycle(&self, id: RunId) {
+        let _ = self.spares.keep(&self.dir, &name(id, EVENT), id);
+        self.changed.store(true, SeqCst);
     }
 
     /// Deletes all of a record's files, and confirms that they are gone.

@@ -8,6 +8,7 @@ mod record;
 mod review;
 mod row;
 mod schema;
+mod spares;
 mod tables;
 mod verdicts;
 mod writer;
@@ -117,6 +118,7 @@ impl Ledger {
         state.open(".").and_then(|folder| folder.sync_all()).map_err(in_folder)?;
 
         let files = Arc::new(Files::open(&state, state_dir).map_err(in_folder)?);
+        files.spares.clear().map_err(in_folder)?;
         let tables = Tables(&connection);
         for id in files.owners().map_err(in_folder)? {
             if !tables.keeps_files(id)? {
@@ -158,7 +160,8 @@ impl Ledger {
         let (files, event, failing) = (self.files.clone(), event.clone(), self.failing.clone());
         blocking::run(move || {
             let envelope = event.to_envelope();
-            files.require_room(min_free.saturating_add((envelope.len() * ids.len()) as u64))?;
+            let size: usize = envelope.iter().map(|piece| piece.len()).sum();
+            files.require_room(min_free.saturating_add((size * ids.len()) as u64))?;
             ids.iter().try_for_each(|&id| files.write(id, &envelope)).map_err(|error| {
                 failing.store(true, Relaxed);
                 // Whatever cannot be removed now is removed at the next start.
@@ -173,6 +176,12 @@ impl Ledger {
     pub async fn load(&self, id: RunId) -> Result<Event, LedgerError> {
         let files = self.files.clone();
         blocking::run(move || files.read(id)).await
+    }
+
+    /// Empties the event files of forwarded runs, ahead of [`Ledger::discard`], for use again.
+    pub async fn recycle(&self, ids: Vec<RunId>) {
+        let files = self.files.clone();
+        blocking::run(move || ids.into_iter().for_each(|id| files.recycle(id))).await;
     }
 
     /// Deletes the files of `ids`, and returns the ids whose files are confirmed gone.
@@ -251,7 +260,7 @@ fn private_folders(state_dir: &Path) -> io::Result<Dir> {
     if fs::metadata(state_dir).is_ok_and(|found| found.permissions().mode() & STICKY != 0) {
         return Err(io::Error::other("this folder is shared; give holdgate one of its own"));
     }
-    for folder in [state_dir, &state_dir.join(files::FOLDER)] {
+    for folder in [state_dir, &state_dir.join(files::FOLDER), &state_dir.join(spares::FOLDER)] {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
     }

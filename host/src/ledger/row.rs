@@ -8,7 +8,7 @@ use rusqlite::{
     types::{FromSql, FromSqlError, FromSqlResult, ValueRef},
 };
 
-use super::{Record, State};
+use super::{Record, State, Trigger};
 use crate::screen::Summary;
 
 /// Why a record's files are kept, which decides when they go.
@@ -50,7 +50,10 @@ pub(super) fn word(value: impl Into<&'static str>) -> &'static str {
 pub(super) fn write(connection: &Connection, record: &Record) -> Result<()> {
     let time = |at: Option<Timestamp>| at.map(Timestamp::as_millisecond);
     let screen = record.screen.as_ref();
-    let is_quarantine = record.is_write() && record.is_hold() && !record.hold_expired;
+    // Nobody has read a write that a rescreen passed, so a later verdict opens a new hold.
+    let has_passed = record.released_by == Some(Trigger::Rescreen);
+    let is_quarantine =
+        record.is_write() && record.is_hold() && !record.hold_expired && !has_passed;
     let mut statement = connection.prepare_cached(
         "INSERT OR REPLACE INTO runs VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
     )?;

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Params, Result, params, types::FromSql};
 
 use super::{
-    Record, Shelf, State,
+    Reason, Record, Shelf, State,
     row::{self, Time, word},
 };
 use crate::event::RunId;
@@ -128,6 +128,11 @@ impl Tables<'_> {
             "SELECT count(*) FROM runs WHERE shelf = ? AND held_at >= ? AND held_at < ? AND is_open",
             params![word(shelf), start.as_millisecond(), end.as_millisecond()],
         )
+    }
+
+    /// The holds that are open for `reason`.
+    pub fn open_for(self, reason: Reason) -> Result<Vec<Record>> {
+        self.select("is_open AND reason = ?", [word(reason)])
     }
 
     /// How many holds are open, and when the oldest was held.

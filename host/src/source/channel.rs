@@ -165,7 +165,8 @@ impl Channel {
         if let Some(id) = &session.last_event {
             request = request.header("last-event-id", id);
         }
-        let mut events = events(send(request.headers(session.headers.clone())).await?);
+        let opened = timeout(4 * PATIENCE, send(request.headers(session.headers.clone()))).await;
+        let mut events = events(opened.map_err(|_| ChannelError::Unreachable)??);
         listener.connected(Ok(()));
         while let Some(event) = events.next().await {
             let Sse { data, id, .. } = event?;

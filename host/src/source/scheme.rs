@@ -134,7 +134,7 @@ impl Verifier {
                 headers.insert(STANDARD_TIME, now.into());
             }
             None if self.scheme == Scheme::Gitlab => {
-                let token = HeaderValue::try_from(self.secret.expose());
+                let token = HeaderValue::from_bytes(self.secret.expose().as_bytes());
                 headers.extend(token.map(|token| (name(GITLAB_TOKEN), token)));
             }
             None if self.scheme == Scheme::Bearer => {

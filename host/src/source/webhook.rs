@@ -137,7 +137,7 @@ impl Webhook {
         let json = needs_body
             .then(|| form_payload(&body).unwrap_or_else(|| String::from_utf8_lossy(&body)));
         let json = json.unwrap_or_default();
-        let members = Members::of(&json);
+        let members = Members::of(json.trim_start_matches('\u{feff}'));
 
         let event = named.or_else(|| members.string(&["type"]));
         let sender = [&["sender", "login"][..], &["user", "username"], &["user_username"]];

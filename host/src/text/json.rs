@@ -30,6 +30,7 @@ pub(super) fn document(json: &str) -> Option<Document> {
     let mut parser = serde_json::Deserializer::from_str(json);
     (&mut walk).deserialize(&mut parser).and_then(|()| parser.end()).ok()?;
 
+    drop(parser);
     let Walk { paths, values, mut found, odd_keys, rest, .. } = walk;
     found.sort_by_key(|field| &paths[field.name.clone()]);
     let mut document = Document::default();

@@ -79,6 +79,19 @@ impl Document {
         document
     }
 
+    /// The same document, with more for the mechanical layer to read.
+    pub fn with_rest(mut self, rest: &str) -> Self {
+        if !rest.is_empty() {
+            self.push_rest(rest);
+        }
+        self
+    }
+
+    /// What only the mechanical layer reads.
+    pub fn rest(&self) -> &str {
+        self.text[self.screened..].trim_start_matches('\n')
+    }
+
     /// The screened text.
     pub fn screened(&self) -> &str {
         &self.text[..self.screened]

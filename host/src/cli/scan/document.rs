@@ -166,14 +166,12 @@ fn read_record(line: &[u8]) -> Result<Read, Unread> {
 
 fn read_file(bytes: &[u8], is_json: bool) -> Read {
     let (text, fault) = saved::decode_lossy(bytes);
-    if !is_json {
-        return Read {
-            document: Document::plain(text),
-            unread: fault.map(Unread::new),
-            ..Read::default()
-        };
-    }
     // In a webhook's body, invalid UTF-8 is U+FFFD.
-    let unread = fault.filter(|&fault| fault == NotText::Binary).map(Unread::new);
-    Read { id: None, document: Document::from_body(text.as_bytes()), json: Some(text), unread }
+    let unread = fault.filter(|&fault| !is_json || fault == NotText::Binary).map(Unread::new);
+    let (document, json) = if is_json {
+        (Document::from_body(text.as_bytes()), Some(text))
+    } else {
+        (Document::plain(text), None)
+    };
+    Read { id: None, document: document.with_rest(&saved::buried(bytes)), json, unread }
 }

@@ -43,7 +43,7 @@ pub(super) fn fields(document: &Document, findings: &[Finding], bytes: usize) ->
         left = left.saturating_sub(part.len() + SEPARATOR);
         Some(field(name, &whole[part.clone()], room, &Highlights::within(&part, findings)))
     });
-    let rest = whole[document.screened().len()..].trim_start_matches('\n');
+    let rest = document.rest();
     let highlights = Highlights::within(&(whole.len() - rest.len()..whole.len()), findings);
     html! {
         section.card #text { h2 { "Text" } @for field in fields { (field) } }

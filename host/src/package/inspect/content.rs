@@ -7,8 +7,6 @@ use std::{
     path::Path,
 };
 
-use encoding_rs::{Encoding, UTF_8};
-
 use crate::{
     package::{
         rule::Rule,
@@ -16,9 +14,6 @@ use crate::{
     },
     saved,
 };
-
-/// The shortest stretch of legible characters in a binary file that could be an instruction.
-const SHORTEST_RUN: usize = 12;
 
 /// An agent opens these as text, whatever is in them.
 const TEXT_EXTENSIONS: &str =
@@ -73,18 +68,18 @@ pub(super) struct Content {
 impl Content {
     pub(super) fn of(path: &Path, file: &File, names: &TextNames) -> Self {
         let (text, fault) = saved::decode_lossy(&file.bytes);
-        // Two bytes make anything "UTF-16", and most tools would still read the rest as UTF-8.
-        let buried = match Encoding::for_bom(&file.bytes) {
-            Some((encoding, _)) if encoding != UTF_8 => runs(&String::from_utf8_lossy(&file.bytes)),
-            _ => String::new(),
-        };
+        let buried = saved::buried(&file.bytes);
         if fault.is_none() {
             return Self { text: Some(text), buried, rules: Vec::new() };
         }
         let mut rules = Vec::from_iter(format_of(path, file));
         let without_nuls = text.replace('\0', "");
         if !names.is_text(path, &text) {
-            return Self { text: None, buried: buried + &runs(&without_nuls), rules };
+            return Self {
+                text: None,
+                buried: buried + &saved::legible_runs(&without_nuls),
+                rules,
+            };
         }
         // What is mostly illegible is in an encoding that an agent may know, and we do not.
         rules.push(if legible_share(&without_nuls) < 0.7 {
@@ -140,16 +135,7 @@ fn has_extension(path: &Path, among: &str) -> bool {
     path.extension().is_some_and(|it| among.split(' ').any(|one| it.eq_ignore_ascii_case(one)))
 }
 
-fn is_legible(c: char) -> bool {
-    c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace())
-}
-
 fn legible_share(text: &str) -> f64 {
-    text.chars().filter(|&c| is_legible(c)).count() as f64 / text.chars().count().max(1) as f64
-}
-
-/// The legible stretches of `text`, a line each.
-fn runs(text: &str) -> String {
-    let runs = text.split(|c| !is_legible(c)).filter(|run| run.len() >= SHORTEST_RUN);
-    runs.flat_map(|run| [run, "\n"]).collect()
+    text.chars().filter(|&c| saved::is_legible(c)).count() as f64
+        / text.chars().count().max(1) as f64
 }
