@@ -88,7 +88,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
         .chain([root().join("README.md")])
     {
         let text = fs::read_to_string(&path).unwrap();
-        let prose = without(r"(?s)```.*?```|`[^`]*`", &text);
+        let prose = without(r"(?s)```.*?```|``.*?``|`[^`]*`", &text);
         for link in captures(r"\]\(([^):]+)\)", &prose) {
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
