@@ -88,6 +88,7 @@ pub enum LedgerError {
 /// The daemon's own handle on the state folder. There is one at a time.
 pub struct Ledger {
     jobs: mpsc::Sender<Box<dyn Job>>,
+    writer: thread::Thread,
     room: Arc<Semaphore>,
     /// For lookups on the way in, which must not queue behind a count.
     brief: Mutex<Reader>,
@@ -132,12 +133,22 @@ impl Ledger {
         let (jobs, queue) = mpsc::channel();
         let failing = Arc::new(AtomicBool::new(false));
         let writer = writer::Writer { connection, files: files.clone(), failing: failing.clone() };
-        thread::Builder::new()
+        let writer = thread::Builder::new()
             .name("ledger".into())
             .spawn(move || writer.serve(&queue))
             .map_err(in_folder)?;
         let room = Arc::new(Semaphore::new(UNWRITTEN_CHANGES));
-        Ok(Self { jobs, room, brief, lengthy, files, last_id, failing, _lock: lock })
+        Ok(Self {
+            jobs,
+            writer: writer.thread().clone(),
+            room,
+            brief,
+            lengthy,
+            files,
+            last_id,
+            failing,
+            _lock: lock,
+        })
     }
 
     /// An id that no record has had.
@@ -251,6 +262,9 @@ impl Ledger {
         // If the writer is gone, the change is dropped and its caller hears `Closed`.
         let _ =
             self.jobs.send(Box::new(writer::Change { care, apply, outcome: None, done, _room }));
+        if care != Care::Later {
+            self.writer.unpark();
+        }
         outcome
     }
 }

@@ -4,8 +4,9 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
-        mpsc::{Receiver, RecvTimeoutError},
+        mpsc::Receiver,
     },
+    thread,
     time::{Duration, Instant},
 };
 
@@ -72,7 +73,9 @@ impl Writer {
     pub(super) fn serve(mut self, jobs: &Receiver<Box<dyn Job>>) {
         let mut batch = Vec::new();
         loop {
-            let is_open = gather(jobs, &mut batch);
+            if !gather(jobs, &mut batch) {
+                return;
+            }
             let changes = self.connection.total_changes();
             let result = self.write(&mut batch).map_err(Arc::new);
             // A transaction that changes nothing succeeds even on a full disk.
@@ -82,9 +85,6 @@ impl Writer {
             let is_done = |job: &mut Box<dyn Job>| result.is_ok() || job.care() == Care::Commit;
             for job in batch.extract_if(.., is_done) {
                 job.finish(result.clone().map_err(LedgerError::Write));
-            }
-            if !is_open {
-                return;
             }
         }
     }
@@ -105,25 +105,20 @@ impl Writer {
 
 /// Adds to `batch`, which holds whatever failed last time, and says whether more may come.
 fn gather(jobs: &Receiver<Box<dyn Job>>, batch: &mut Vec<Box<dyn Job>>) -> bool {
-    let full = batch.len() + BATCH;
-    let mut until = (!batch.is_empty()).then(|| Instant::now() + RETRY);
-    while batch.len() < full {
-        let next = match until {
-            Some(until) => jobs.recv_timeout(until.saturating_duration_since(Instant::now())),
-            None => jobs.recv().map_err(RecvTimeoutError::from),
-        };
-        match next {
-            Ok(job) => {
-                let now = Instant::now();
-                until = Some(if job.care() == Care::Later {
-                    until.unwrap_or(now + LINGER)
-                } else {
-                    now
-                });
-                batch.push(job);
-            }
-            Err(error) => return error == RecvTimeoutError::Timeout,
-        }
+    let failed = batch.len();
+    if failed == 0 {
+        let Ok(first) = jobs.recv() else { return false };
+        batch.push(first);
     }
-    true
+    let until = Instant::now() + if failed == 0 { LINGER } else { RETRY };
+    loop {
+        batch.extend(jobs.try_iter().take(failed + BATCH - batch.len()));
+        let is_awaited = batch[failed..].iter().any(|job| job.care() != Care::Later);
+        let left = until.saturating_duration_since(Instant::now());
+        if is_awaited || left.is_zero() || batch.len() == failed + BATCH {
+            return true;
+        }
+        // Parked, we are woken by a change that somebody waits for, and not by every other.
+        thread::park_timeout(left);
+    }
 }
