@@ -86,3 +86,33 @@ mod with_a_model {
         assert!(place.read("daemon.log").contains("model.onnx"));
     }
 }
+
+#[cfg(feature = "local-classifier")]
+#[test]
+fn a_model_that_is_corrupted_quarantines_writes_or_degrades_them_and_is_reported() {
+    use crate::support::eventually;
+
+    for (extra, decision) in [("", "quarantine"), ("optional = true", "clean")] {
+        let place = place(extra);
+        super::tiny::write(&place.path("model"), 4.0);
+        let daemon = place.serve();
+        let write = |text: &str| daemon.post("/v1/screen", serde_json::json!({"text": text})).body;
+        assert!(write("a plain note")["degraded"].is_null());
+        assert_eq!(daemon.health()["classifier_loaded"], true);
+
+        place.write("model/model.onnx", "not a model");
+        let reply = write("another note");
+        assert_eq!(
+            (&reply["decision"], reply["degraded"] == true),
+            (&decision.into(), decision == "clean")
+        );
+        let health = eventually("the probe", || {
+            Some(daemon.health()).filter(|h| h["classifier"] == "absent")
+        });
+        assert_eq!(
+            (&health["status"], &health["classifier_loaded"]),
+            (&"degraded".into(), &false.into())
+        );
+        assert!(place.run(&["doctor"]).exits(1).stdout.contains("absent"));
+    }
+}
