@@ -4,6 +4,7 @@ mod config;
 mod console;
 mod daemon;
 mod eval;
+mod fuzz;
 mod guard;
 mod kinds;
 mod local;

@@ -1,11 +1,10 @@
 //! The built-in kinds against their golden cases and the contract, through the runner that
 //! `holdgate kind test` uses.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use holdgate::authoring::conformance::{self, Cases, Subject};
-use holdgate::kind::{Origin, Reply, SettingError, built_in_names};
+use holdgate::kind::{Origin, SettingError, built_in_names};
 use serde_json::json;
 
 use super::guest::SANDBOX;
@@ -44,31 +43,4 @@ async fn a_chunk_that_json_makes_six_times_longer_still_fits() {
     let request = kind.build_request("model", "{}", &chunk).await.unwrap();
     let request: serde_json::Value = serde_json::from_slice(&request).unwrap();
     assert!(request["messages"][0]["content"] == chunk);
-}
-
-#[tokio::test]
-async fn no_damage_to_a_reply_makes_a_built_in_kind_fault() {
-    const SPLICES: [&[u8]; 10] =
-        [b"", b"null", b"1e999", b"-1e308", b"9e307", b"[]", b"{}", b"\"", b"\\ud800", b"\xff"];
-    let mut random = fastrand::Rng::with_seed(1);
-    let files = ["yesno-logprob/replies", "labels/replies", "score/classify", "score/predict"];
-    for file in files {
-        let kind = SANDBOX.load(&Origin::BuiltIn(file.split_once('/').unwrap().0)).unwrap();
-        let text = fs::read_to_string(fixtures().join(file).with_extension("toml")).unwrap();
-        let file: serde_json::Value = toml::from_str(&text).unwrap();
-        for case in file["case"].as_array().unwrap() {
-            let Some(whole) = case["reply"].as_str() else { continue };
-            let settings = case.get("settings").or(file.get("settings"));
-            let settings = settings.map_or("{}".into(), ToString::to_string);
-            for _ in 0..40 {
-                let mut body = whole.as_bytes().to_vec();
-                let start = random.usize(..body.len());
-                let end = body.len().min(start + random.usize(..6));
-                body.splice(start..end, random.choice(SPLICES).unwrap().iter().copied());
-                let reply = Reply { body, headers: Vec::new() };
-                let reading = kind.parse_response(&settings, &reply).await;
-                assert!(reading.is_ok(), "{reading:?}: {}", reply.body.escape_ascii());
-            }
-        }
-    }
 }

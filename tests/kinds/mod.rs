@@ -4,7 +4,7 @@ mod cache;
 mod commands;
 mod conformance;
 mod golden;
-mod guest;
+pub mod guest;
 mod loading;
 mod misbehaving;
 mod screening;
