@@ -9,6 +9,7 @@
 //! rule knows about disguises. `grammar` holds the rules in compiled form.
 
 mod budget;
+mod chunk;
 mod close;
 mod decode;
 mod finding;

@@ -4,6 +4,7 @@ mod edits;
 mod escapes;
 mod layer;
 mod legible;
+mod likely;
 mod runs;
 
 pub(super) use layer::Layer;

@@ -7,19 +7,17 @@ use std::ops::Range;
 
 use super::escapes::utf8_or_latin1;
 use super::layer::Layer;
-use super::{Edit, legible};
+use super::{Edit, legible, likely};
 use crate::mechanical::Disguise;
 
 /// The fewest digits that are decoded: 24 characters, of which two may be padding.
 const SHORTEST: usize = 22;
 
-/// A run of 24 bytes covers two whole chunks, wherever the chunks start.
-const CHUNK: usize = 8;
-
 /// In a table of digits: a byte that may stand between digits, and one that ends a run.
 const BETWEEN: u8 = 0x40;
 const OUTSIDE: u8 = 0x80;
 
+// `likely` knows these alphabets too, in the form that vectors need.
 static BASE64_DIGITS: [u8; 256] = digits(
     [
         b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
@@ -49,46 +47,19 @@ pub enum Encoding {
     Hex,
 }
 
-/// What each byte adds to four counts, of a byte each: the bytes that base64 cannot have, those that
-/// hex cannot have, capitals, and hex digits.
-static CENSUS: [u32; 256] = {
-    let mut census = [0; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        census[byte] = u32::from_le_bytes([
-            (BASE64_DIGITS[byte] == OUTSIDE && byte != b'=' as usize) as u8,
-            (HEX_DIGITS[byte] == OUTSIDE) as u8,
-            (byte as u8).is_ascii_uppercase() as u8,
-            (byte as u8).is_ascii_hexdigit() as u8,
-        ]);
-        byte += 1;
-    }
-    census
-};
-
 /// Calls `visit` with each legible stretch of each run in `text`.
 pub(super) fn layers(text: &str, visit: &mut dyn FnMut(&Layer)) {
     let bytes = text.as_bytes();
-    let (mut read_to, mut previous) = ([0, 0], CENSUS[0]);
-    for (index, chunk) in bytes.as_chunks::<CHUNK>().0.iter().enumerate() {
-        let census: u32 = chunk.iter().map(|&byte| CENSUS[usize::from(byte)]).sum();
-        let [not_base64, not_hex, capitals, hex_digits] = (previous + census).to_le_bytes();
-        previous = census;
-        // Base64 of text is nearly half capitals, which sets it apart from paths and names.
-        let likely = [(not_base64 == 0) & (capitals > 0), (not_hex == 0) & (hex_digits > 3)];
-        if !(likely[0] | likely[1]) {
-            continue;
-        }
-        for (nth, encoding) in [Encoding::Base64, Encoding::Hex].into_iter().enumerate() {
-            if likely[nth] && index * CHUNK >= read_to[nth] {
-                let run = encoding.run_around(bytes, index * CHUNK);
-                read_to[nth] = run.end;
-                for edit in encoding.decode(bytes, run) {
-                    visit(&Layer::whole(edit));
-                }
+    let mut read_to = [0, 0];
+    likely::places(bytes, &mut |encoding, at| {
+        if at >= read_to[encoding as usize] {
+            let run = encoding.run_around(bytes, at);
+            read_to[encoding as usize] = run.end;
+            for edit in encoding.decode(bytes, run) {
+                visit(&Layer::whole(edit));
             }
         }
-    }
+    });
 }
 
 impl Encoding {
@@ -150,20 +121,22 @@ impl Encoding {
         if !self.is_plausible(&bytes[run.clone()]) {
             return Vec::new();
         }
-        let (mut edits, mut decoded) = (Vec::new(), Vec::with_capacity(run.len()));
+        let (mut edits, mut bits) = (Vec::new(), Vec::with_capacity(run.len()));
         let (group_digits, group_bytes) = self.group();
-        for skipped in 0..group_digits {
-            let digits = self.digits(bytes, run.clone()).skip(skipped).map(|(_, digit)| digit);
-            if pack(digits, 8 * group_bytes / group_digits, &mut decoded) < SHORTEST {
-                break;
+        let width = 8 * group_bytes / group_digits;
+        let count = pack(self.digits(bytes, run.clone()).map(|(_, digit)| digit), width, &mut bits);
+        for skipped in (0..group_digits).take_while(|skipped| skipped + SHORTEST <= count) {
+            if skipped > 0 {
+                drop_first_digit(&mut bits, width);
             }
+            let decoded = &bits[..(count - skipped) * width / 8];
             let mut offsets =
                 self.digits(bytes, run.clone()).map(|(at, _)| at).enumerate().peekable();
             let mut offset_of = |digit: usize| {
                 while offsets.next_if(|&(nth, _)| nth < skipped + digit).is_some() {}
                 offsets.peek().map_or(run.end - 1, |&(_, at)| at)
             };
-            for stretch in legible::stretches(&decoded) {
+            for stretch in legible::stretches(decoded) {
                 let start = offset_of(stretch.start / group_bytes * group_digits);
                 let last = offset_of((stretch.end * group_digits).div_ceil(group_bytes) - 1);
                 let mut text = decoded[stretch].to_vec();
@@ -176,9 +149,8 @@ impl Encoding {
     }
 }
 
-/// Replaces `bytes` with the whole bytes that `digits` of `width` bits make, and counts the digits.
+/// Adds `digits` of `width` bits to `bytes`, with zeros to fill the last, and counts the digits.
 fn pack(digits: impl Iterator<Item = u8>, width: usize, bytes: &mut Vec<u8>) -> usize {
-    bytes.clear();
     let (mut bits, mut pending) = (0_u32, 0);
     let mut count = 0;
     for digit in digits {
@@ -189,5 +161,34 @@ fn pack(digits: impl Iterator<Item = u8>, width: usize, bytes: &mut Vec<u8>) -> 
             bytes.push((bits >> pending) as u8);
         }
     }
+    bytes.push((bits << (8 - pending)) as u8);
     count
+}
+
+/// Moves all bits up by a digit's `width`, which is quicker than packing the other digits again.
+fn drop_first_digit(bytes: &mut [u8], width: usize) {
+    for at in 0..bytes.len() {
+        let next = bytes.get(at + 1).copied().unwrap_or(0);
+        bytes[at] = bytes[at] << width | next >> (8 - width);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_likely_exactly_where_it_can_be_read() {
+        for (encoding, byte) in [Encoding::Base64, Encoding::Hex]
+            .into_iter()
+            .flat_map(|encoding| (0..=u8::MAX).map(move |byte| (encoding, byte)))
+        {
+            let is_padding = encoding == Encoding::Base64 && byte == b'=';
+            let mut window = [b'A'; 16];
+            window[5] = byte;
+            let mut is_likely = false;
+            likely::places(&window, &mut |found, _| is_likely |= found == encoding);
+            assert_eq!(is_likely, encoding.digit(byte) != OUTSIDE || is_padding, "{byte:#x}");
+        }
+    }
 }

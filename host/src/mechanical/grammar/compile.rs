@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::index::{self, Trigger};
+use super::index::{self, Index, Trigger};
 use super::notation::{Definition, File, Shape, expand, split};
 use super::outline::{COMMON, Need, Outline};
 use super::{Grammar, Language, Node, NodeId, Pattern};
@@ -13,6 +13,9 @@ use crate::mechanical::{Phrase, Severity};
 /// About how many terms a language has, so that tables are sized once.
 const TERMS_PER_LANGUAGE: usize = 1150;
 
+/// Likewise, the nodes of its patterns.
+const NODES_PER_LANGUAGE: usize = 450;
+
 /// Classes without a name take the bits below this in turn, and named classes the others.
 const FIRST_NAMED_BIT: u32 = 36;
 
@@ -21,17 +24,18 @@ const FIRST_NAMED_BIT: u32 = 36;
 const BORROWED: f32 = 256.0;
 
 pub fn compile(languages: &[&'static str], phrases: &[Phrase]) -> Grammar {
-    let terms = languages.len() * TERMS_PER_LANGUAGE;
+    let [terms, nodes] =
+        [TERMS_PER_LANGUAGE, NODES_PER_LANGUAGE].map(|each| each * languages.len());
     let mut compiler = Compiler {
         grammar: Grammar {
             lexicon: Lexicon::with_capacity(terms),
             members: FxHashSet::with_capacity_and_hasher(terms, Default::default()),
-            nodes: Vec::new(),
-            needs: Vec::new(),
+            nodes: Vec::with_capacity(nodes),
+            needs: Vec::with_capacity(nodes),
             patterns: Vec::new(),
-            anchors: Vec::new(),
+            index: Index::default(),
         },
-        outlines: Vec::new(),
+        outlines: Vec::with_capacity(nodes),
         definitions: FxHashMap::default(),
         compiled: FxHashMap::default(),
         classes: Vec::new(),

@@ -1,9 +1,12 @@
 //! Decides where a pattern is worth trying: at its anchor, when all that it needs is near.
 
+use std::ops::Range;
+
+use super::index::{Precheck, Trigger};
 use super::outline::{COMMON, Opening};
 use super::{Grammar, Node, NodeId, Pattern};
 use crate::mechanical::budget::Budget;
-use crate::mechanical::read::{Classes, Gap, REACH, TermId};
+use crate::mechanical::read::{Classes, Gap, REACH, TermId, push_if, set_bits};
 
 /// Nearness is measured in cells of this many letters.
 const CELL: usize = 16;
@@ -15,8 +18,16 @@ pub struct Gate<'a> {
     budget: &'a Budget,
     /// The classes of the terms that start in each cell, with a margin of empty cells on each side.
     cells: Vec<Classes>,
-    /// Each anchor's position, and the head of its list of patterns.
-    anchors: Vec<(usize, u32)>,
+    /// Each anchor's position, and its list of patterns.
+    anchors: Vec<(usize, Range<u32>)>,
+}
+
+/// The classes within some distance of an anchor.
+#[derive(Clone, Copy)]
+struct Around {
+    behind: Classes,
+    /// On either side.
+    near: Classes,
 }
 
 impl<'a> Gate<'a> {
@@ -29,7 +40,7 @@ impl<'a> Gate<'a> {
     pub fn note(&mut self, position: usize, term: TermId) {
         let term = self.grammar.lexicon.term(term);
         self.cells[MARGIN + position / CELL] |= term.classes;
-        self.anchors.extend(term.anchors.map(|head| (position, head)));
+        push_if(&mut self.anchors, !term.anchors.is_empty(), (position, term.anchors.clone()));
     }
 
     /// Calls `visit` with each anchor's position and each pattern that may match around it.
@@ -38,57 +49,65 @@ impl<'a> Gate<'a> {
         gap_at: impl Fn(usize) -> Gap<'t>,
         mut visit: impl FnMut(usize, &'a Pattern),
     ) {
-        let Grammar { patterns, anchors, .. } = self.grammar;
-        for &(position, head) in &self.anchors {
-            let cells = &self.cells[position / CELL..][..=2 * MARGIN];
-            // By distance in cells: the classes up to there behind the anchor, and on either side.
-            let (mut behind, mut ahead) = (COMMON, 0);
-            let within: [[Classes; 2]; MARGIN + 1] = std::array::from_fn(|distance| {
-                behind |= cells[MARGIN - distance];
-                ahead |= cells[MARGIN + distance];
-                [behind, behind | ahead]
-            });
-            let mut gap = None;
-            let first = &anchors[head as usize];
-            let links =
-                std::iter::successors(Some(first), |link| Some(&anchors[link.next? as usize]));
-            let mut seen = 0;
-            for link in
-                links.inspect(|_| seen += 1).filter(|link| link.test & (behind | ahead) != 0)
-            {
-                let pattern = &patterns[link.pattern as usize];
-                let trigger = &pattern.trigger;
-                let [behind, near] = within[trigger.reach.div_ceil(CELL)];
-                let mut opens = || {
-                    self.budget.spend(4);
-                    trigger.opening.admits(gap.get_or_insert_with(|| gap_at(position)))
-                };
-                if trigger.firsts & behind != 0
-                    && self.may_have_terms(pattern.node, near)
-                    && (trigger.opening == Opening::ANY || opens())
-                    && self.has_terms(pattern.node, near)
-                {
-                    visit(position, pattern);
+        let Grammar { patterns, index, .. } = self.grammar;
+        for &(position, ref list) in &self.anchors {
+            let (list, within) = (index.patterns(list), self.around(position));
+            self.budget.spend(list.len() / 2);
+            // Every language asks the same of the gap before a word that they share.
+            let (mut gap, mut last_answer) = (None, (Opening::ANY, true));
+            let mut admits = |opening: Opening| {
+                self.budget.spend(4);
+                if last_answer.0 != opening {
+                    let gap = gap.get_or_insert_with(|| gap_at(position));
+                    last_answer = (opening, opening.admits(gap));
+                }
+                last_answer.1
+            };
+            for ids in list.chunks(u64::BITS as usize) {
+                // Most fail, at random, so the answers are gathered without a branch.
+                let passed = ids.iter().rev().fold(0, |passed, &id| {
+                    let Precheck { ref needs, firsts, reach } = index.prechecks[usize::from(id)];
+                    let Around { behind, near } = within(reach);
+                    passed << 1 | u64::from(meets(needs, near) & (firsts & behind != 0))
+                });
+                for pattern in set_bits(passed).map(|nth| &patterns[usize::from(ids[nth])]) {
+                    let Trigger { opening, reach, .. } = pattern.trigger;
+                    if (opening == Opening::ANY || admits(opening))
+                        && self.has_terms(pattern.node, within(reach).near)
+                    {
+                        visit(position, pattern);
+                    }
                 }
             }
-            self.budget.spend(seen / 2);
         }
     }
 
-    /// A quicker and looser [`Self::has_terms`].
+    /// The classes within any number of letters of `position`, up to [`REACH`].
     #[inline]
-    fn may_have_terms(&self, node: NodeId, near: Classes) -> bool {
-        self.grammar.needs[node.0 as usize].iter().fold(true, |met, need| met & (need & near != 0))
+    fn around(&self, position: usize) -> impl Fn(usize) -> Around {
+        let cells = &self.cells[position / CELL..][..=2 * MARGIN];
+        let (mut behind, mut ahead) = (COMMON, 0);
+        let by_distance: [Around; MARGIN + 1] = std::array::from_fn(|distance| {
+            behind |= cells[MARGIN - distance];
+            ahead |= cells[MARGIN + distance];
+            Around { behind, near: behind | ahead }
+        });
+        move |letters| by_distance[letters.div_ceil(CELL)]
     }
 
     /// Whether some way to match `node` uses only classes that are `near`, in whatever order.
     fn has_terms(&self, node: NodeId, near: Classes) -> bool {
         self.budget.spend(1);
-        self.may_have_terms(node, near)
+        meets(&self.grammar.needs[node.0 as usize], near)
             && match &self.grammar.nodes[node.0 as usize] {
                 Node::Sequence(parts) => parts.iter().all(|&part| self.has_terms(part, near)),
                 Node::Choice(options) => options.iter().any(|&option| self.has_terms(option, near)),
                 _ => true,
             }
     }
+}
+
+#[inline]
+fn meets(needs: &[Classes], near: Classes) -> bool {
+    needs.iter().fold(true, |met, need| met & (need & near != 0))
 }

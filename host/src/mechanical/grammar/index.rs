@@ -1,5 +1,7 @@
 //! Files each pattern under the terms of its rarest need: its *anchors*.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::Grammar;
@@ -40,32 +42,59 @@ impl Trigger {
     }
 }
 
-/// A link in a term's list of the patterns that it anchors. Terms share their tails.
-pub struct Anchor {
-    /// The need of the pattern that most often rules it out, copied here to save a look at it.
-    pub test: Classes,
-    pub pattern: u32,
-    pub next: Option<u32>,
+/// What most often rules a pattern out, packed to be read at once.
+#[repr(align(64))]
+pub struct Precheck {
+    pub needs: [Classes; NEEDS - 1],
+    pub firsts: Classes,
+    pub reach: usize,
+}
+
+/// The patterns that each term anchors.
+#[derive(Default)]
+pub struct Index {
+    /// Of each pattern.
+    pub prechecks: Vec<Precheck>,
+    /// Lists of patterns, end to end. Terms of the same classes share one.
+    lists: Vec<u16>,
+}
+
+impl Index {
+    #[inline]
+    pub fn patterns(&self, list: &Range<u32>) -> &[u16] {
+        &self.lists[list.start as usize..list.end as usize]
+    }
+
+    /// A new list of the patterns of `first`, and then those of `rest`.
+    fn join(&mut self, first: &[u16], rest: &Range<u32>) -> Range<u32> {
+        let start = self.lists.len() as u32;
+        self.lists.extend(first);
+        self.lists.extend_from_within(rest.start as usize..rest.end as usize);
+        start..self.lists.len() as u32
+    }
 }
 
 /// Indexes the patterns from `first_pattern` on, which use `classes` and no others.
 pub fn add(grammar: &mut Grammar, first_pattern: usize, classes: Vec<(Classes, Vec<TermId>)>) {
-    let Grammar { lexicon, patterns, anchors, .. } = grammar;
+    let Grammar { lexicon, patterns, index, .. } = grammar;
     let triggers =
         || (0..).zip(patterns.iter().map(|pattern| &pattern.trigger)).skip(first_pattern);
-    let mut new_heads = FxHashMap::default();
+    for (_, &Trigger { needs: [_, needs @ ..], firsts, reach, .. }) in triggers() {
+        index.prechecks.push(Precheck { needs, firsts, reach });
+    }
+    let (mut anchored, mut longer_lists) = (Vec::new(), FxHashMap::default());
     for (bit, terms) in classes.into_iter().filter(|(bit, _)| *bit != COMMON) {
-        new_heads.clear();
+        anchored.clear();
+        anchored.extend(triggers().filter(|(_, it)| it.anchor & bit != 0).map(|(id, _)| id));
+        anchored.reverse();
+        longer_lists.clear();
         for term in terms {
             lexicon.add_signal(term);
-            let head = &mut lexicon.term_mut(term).anchors;
-            *head = *new_heads.entry(*head).or_insert_with(|| {
-                let anchored = triggers().filter(|(_, trigger)| trigger.anchor & bit != 0);
-                anchored.fold(*head, |next, (pattern, trigger)| {
-                    anchors.push(Anchor { test: trigger.needs[1], pattern, next });
-                    Some(anchors.len() as u32 - 1)
-                })
-            });
+            if !anchored.is_empty() {
+                let list = &mut lexicon.term_mut(term).anchors;
+                let longer = longer_lists.entry(list.clone());
+                *list = longer.or_insert_with(|| index.join(&anchored, list)).clone();
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) use matcher::Matcher;
 use super::read::{Classes, Lexicon, TermId};
 use super::rules::{LATIN_LANGUAGES, OTHER_LANGUAGES, RuleId};
 use super::{Phrase, Severity};
-use index::{Anchor, Trigger};
+use index::{Index, Trigger};
 
 /// Two grammars, each compiled on first use, so that most texts never pay for the larger.
 pub(super) struct Grammars {
@@ -50,7 +50,7 @@ pub(super) struct Grammar {
     /// For each node: every match has a term from each of these.
     needs: Vec<[Classes; outline::NEEDS]>,
     patterns: Vec<Pattern>,
-    anchors: Vec<Anchor>,
+    index: Index,
 }
 
 /// One shape of one rule in one language.

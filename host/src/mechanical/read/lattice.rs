@@ -108,12 +108,14 @@ impl<'a> Lattice<'a> {
         self.tried
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, stretch: Range<usize>) -> Option<TermId> {
         let Self { letters, lexicon, .. } = self;
         let all = letters.tally(stretch.clone());
-        let find = || lexicon.find(all, letters.at(stretch.start), letters.at(stretch.end - 1));
-        lexicon.all.may_hold(all).then(find)?
+        if !lexicon.all.may_hold(all) {
+            return None;
+        }
+        lexicon.find(all, letters.at(stretch.start), letters.at(stretch.end - 1))
     }
 
     /// Adds the terms from `start` to each of `ends`, for as long as one may have begun.

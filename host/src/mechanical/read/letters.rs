@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::fold::{Kind, fold, is_beyond_latin};
 use super::gap::Gap;
+use super::push_if;
 use super::tally::{MAX_COUNT, Tally};
 
 /// A match spans fewer letters than this.
@@ -79,13 +80,11 @@ impl<'a> Letters<'a> {
                 break;
             }
             if c.is_ascii() && !at_seam {
-                let step = Tally::of_byte(c as u8);
+                let (step, position) = (Tally::of_byte(c as u8), tally.letters() as u16);
                 let was_in_word = std::mem::replace(&mut in_word, step.letters() != 0);
-                if in_word {
-                    self.cuts.extend((!was_in_word).then_some(tally.letters() as u16));
-                    tally = tally + step;
-                    self.letters.push(Letter { offset: from + at, tally });
-                }
+                tally = tally + step;
+                push_if(&mut self.cuts, in_word & !was_in_word, position);
+                push_if(&mut self.letters, in_word, Letter { offset: from + at, tally });
                 continue;
             }
             let folded = fold(c);

@@ -1,5 +1,7 @@
 //! The terms that the rules use. A term is one or more words, known by the sum of all its letters.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::fold::fold;
@@ -14,21 +16,15 @@ pub type Classes = u128;
 /// What the grammar knows of a term.
 pub struct Term {
     pub classes: Classes,
-    /// The head of its list of the patterns that it anchors.
-    pub anchors: Option<u32>,
+    /// Where the list of the patterns that it anchors is.
+    pub anchors: Range<u32>,
     sum: u64,
-    /// Its first and last letters, which a scramble keeps.
-    ends: (u32, u32),
+    /// Its first letter, which a scramble keeps, as it does the last.
+    first: u32,
     /// A fingerprint of each order in which the rules spell it.
     spellings: u64,
-    /// Another term of the same letters.
+    /// Another term of the same letters and the same last one.
     anagram: Option<TermId>,
-}
-
-impl Term {
-    pub fn ends_with(&self, letter: Tally) -> bool {
-        self.ends.1 == ends(letter, letter).1
-    }
 }
 
 /// A set of sums that claims a few that it was not given, and answers from the processor's cache.
@@ -59,7 +55,7 @@ impl<const WORDS: usize> Filter<WORDS> {
 
 /// The terms of some languages.
 pub struct Lexicon {
-    by_sum: FxHashMap<u64, TermId>,
+    by_key: FxHashMap<u64, TermId>,
     terms: Vec<Term>,
     /// Every term.
     pub all: Filter,
@@ -72,7 +68,7 @@ pub struct Lexicon {
 impl Lexicon {
     pub fn with_capacity(terms: usize) -> Self {
         Self {
-            by_sum: FxHashMap::with_capacity_and_hasher(terms, Default::default()),
+            by_key: FxHashMap::with_capacity_and_hasher(terms, Default::default()),
             terms: Vec::with_capacity(terms),
             all: Filter::new(),
             signals: Filter::new(),
@@ -97,9 +93,9 @@ impl Lexicon {
         }
         let (first, last) = first.zip(last).unwrap_or_else(|| panic!("`{text}` has no letters"));
         let id = self.find(all, first, last).unwrap_or_else(|| {
-            let (id, sum, ends) = (self.next_id(), all.sum(), ends(first, last));
-            let anagram = self.by_sum.insert(sum, id);
-            self.terms.push(Term { classes: 0, anchors: None, sum, ends, spellings: 0, anagram });
+            let (id, sum, first) = (self.next_id(), all.sum(), first.sum() as u32);
+            let anagram = self.by_key.insert(key(all, last), id);
+            self.terms.push(Term { classes: 0, anchors: 0..0, sum, first, spellings: 0, anagram });
             self.all.insert(all);
             id
         });
@@ -126,17 +122,17 @@ impl Lexicon {
         &mut self.terms[id as usize]
     }
 
-    /// The terms of these letters, in any order.
+    /// The terms of these letters, in any order that ends with `last`.
     #[inline]
-    pub fn anagrams(&self, letters: Tally) -> impl Iterator<Item = TermId> {
-        let newest = self.by_sum.get(&letters.sum()).copied();
+    pub fn anagrams(&self, letters: Tally, last: Tally) -> impl Iterator<Item = TermId> {
+        let newest = self.by_key.get(&key(letters, last)).copied();
         std::iter::successors(newest, |&id| self.term(id).anagram)
     }
 
     /// The term of these letters that starts with `first` and ends with `last`.
     #[inline]
     pub fn find(&self, letters: Tally, first: Tally, last: Tally) -> Option<TermId> {
-        self.anagrams(letters).find(|&id| self.term(id).ends == ends(first, last))
+        self.anagrams(letters, last).find(|&id| self.term(id).first == first.sum() as u32)
     }
 
     /// Whether `letters`, which read as `id`, are in an order that no rule spells.
@@ -145,8 +141,9 @@ impl Lexicon {
     }
 }
 
-fn ends(first: Tally, last: Tally) -> (u32, u32) {
-    (first.sum() as u32, last.sum() as u32)
+#[inline]
+fn key(letters: Tally, last: Tally) -> u64 {
+    letters.sum() ^ last.sum() << 24
 }
 
 fn in_order(hash: u64, letter: Tally) -> u64 {

@@ -40,3 +40,11 @@ pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
         Some(lowest)
     })
 }
+
+/// Adds `item` if it is `wanted`, without a branch: for conditions that no processor can predict.
+#[inline(always)]
+pub(super) fn push_if<T>(items: &mut Vec<T>, wanted: bool, item: T) {
+    let len = items.len() + usize::from(wanted);
+    items.push(item);
+    items.truncate(len);
+}

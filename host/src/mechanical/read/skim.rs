@@ -5,12 +5,14 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use super::fold::{Kind, fold};
 use super::letters::REACH;
 use super::lexicon::{Lexicon, TermId};
 use super::tally::Tally;
 use super::words::{Cut, Words};
-use super::{LONG, may_part_anywhere, set_bits};
+use super::{LONG, may_part_anywhere, push_if, set_bits};
 
 /// A word of this many letters for each seam is several run together, if it is words at all.
 const VERY_LONG: usize = 22;
@@ -29,7 +31,8 @@ pub fn skim(
         Skim { text: words.text(), lexicon, sight, pieces: Vec::new(), unclear: Vec::new() };
     for first in (0..words.cuts().len() - 1).step_by(u64::BITS as usize) {
         let cuts = &words.cuts()[first..];
-        let Notable { signals, beginnings, odd } = Notable::among(cuts, lexicon);
+        let Notable { signals, beginnings, odd } =
+            dispatch!(Level::new(), _simd => Notable::among(cuts, lexicon));
         set_bits(signals).for_each(|nth| skim.report(&cuts[nth], &cuts[nth + 1]));
         set_bits(beginnings).for_each(|nth| skim.join(&cuts[nth], &cuts[nth + 2..]));
         set_bits(odd).for_each(|nth| skim.inspect(&cuts[nth..]));
@@ -49,20 +52,24 @@ struct Notable {
 }
 
 impl Notable {
-    #[inline]
+    #[inline(always)]
     fn among(cuts: &[Cut], lexicon: &Lexicon) -> Self {
-        let words = (cuts.len() - 1).min(u64::BITS as usize);
-        let mut after =
-            cuts.get(words + 1).map(|cut| cut.tally - cuts[words].tally).unwrap_or_default();
+        const WORDS: usize = u64::BITS as usize;
+        // Whole vectors of words are quickest, so empty words make up the last.
+        const VECTOR: usize = 16;
+        let mut sums = [cuts[cuts.len() - 1].tally; WORDS + 2];
+        sums.iter_mut().zip(cuts).for_each(|(sum, cut)| *sum = cut.tally);
+        let words = (cuts.len() - 1).min(WORDS);
         let mut found = Self::default();
-        for ends in cuts[..=words].windows(2).rev() {
-            let word = ends[1].tally - ends[0].tally;
-            let pair = word + std::mem::replace(&mut after, word);
-            found.signals = found.signals << 1 | u64::from(lexicon.signals.may_hold(word));
-            found.beginnings = found.beginnings << 1 | u64::from(lexicon.beginnings.may_hold(pair));
-            found.odd = found.odd << 1 | u64::from((pair.letters() == 2) | is_compound(word));
+        for nth in 0..words.next_multiple_of(VECTOR).min(WORDS) {
+            let (word, pair) = (sums[nth + 1] - sums[nth], sums[nth + 2] - sums[nth]);
+            found.signals |= u64::from(lexicon.signals.may_hold(word)) << nth;
+            found.beginnings |= u64::from(lexicon.beginnings.may_hold(pair)) << nth;
+            found.odd |= u64::from((pair.letters() == 2) | is_compound(word)) << nth;
         }
-        found
+        let real = !0 >> (WORDS - words);
+        let Self { signals, beginnings, odd } = found;
+        Self { signals: signals & real, beginnings: beginnings & real, odd: odd & real }
     }
 }
 
@@ -78,12 +85,12 @@ struct Skim<'a, F> {
 impl<F: FnMut(usize, TermId)> Skim<'_, F> {
     #[inline(always)]
     fn report(&mut self, start: &Cut, end: &Cut) {
-        // The last letter is at hand if it is ASCII, and rules out most anagrams.
-        let last = Tally::of_byte(self.text.as_bytes()[end.offset - 1]);
-        for id in self.lexicon.anagrams(end.tally - start.tally) {
-            if last.letters() == 0 || self.lexicon.term(id).ends_with(last) {
-                (self.sight)(start.tally.letters(), id);
-            }
+        let last = match Tally::of_byte(self.text.as_bytes()[end.offset - 1]) {
+            ascii if ascii.letters() != 0 => ascii,
+            _ => last_letter(&self.text[start.offset..end.offset]),
+        };
+        for id in self.lexicon.anagrams(end.tally - start.tally, last) {
+            (self.sight)(start.tally.letters(), id);
         }
     }
 
@@ -136,6 +143,10 @@ fn is_compound(word: Tally) -> bool {
     (len >= LONG) | (len >= 8) & (seams >= 1) & (seams != len)
 }
 
+fn last_letter(words: &str) -> Tally {
+    words.chars().rev().find_map(|c| fold(c).letters().last()).map(Tally::of).unwrap_or_default()
+}
+
 fn has_digit(word: &str) -> bool {
     word.bytes().any(|byte| byte.is_ascii_digit())
 }
@@ -160,9 +171,9 @@ fn recut(word: &str, start: Cut, everywhere: bool, pieces: &mut Vec<Cut>) {
         let cut = Cut { tally, offset: start.offset + at };
         let step = Tally::of_char(c);
         at_seam |= step.seams() != 0;
-        if step.letters() != 0 && (std::mem::take(&mut at_seam) || everywhere) {
-            pieces.push(cut);
-        }
+        let is_letter = step.letters() != 0;
+        push_if(pieces, is_letter & (at_seam | everywhere), cut);
+        at_seam &= !is_letter;
         tally = tally + step.without_seams();
     }
 }

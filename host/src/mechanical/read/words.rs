@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use super::fold::{Kind, fold, is_beyond_latin};
 use super::gap::Gap;
 use super::letters::REACH;
-use super::set_bits;
 use super::tally::{MAX_COUNT, Tally};
-
-/// ASCII is added up this many bytes at a time, one for each bit of a number.
-const CHUNK: usize = 64;
+use crate::mechanical::chunk::{CHUNK, Chunk, padded};
 
 /// A shorter run of ASCII, such as the space between two Russian words, is not worth a chunk.
 const SHORTEST_CHUNK: usize = 8;
+
+/// The ends of words are noted this many at a time, which is all that most chunks have.
+const CUTS_AT_ONCE: usize = 14;
 
 /// A block ends once it has this many letters, which leaves room for the rest of a chunk.
 const BLOCK: usize = MAX_COUNT - CHUNK;
@@ -28,6 +30,13 @@ pub struct Cut {
     pub offset: usize,
 }
 
+/// How far a block has been read.
+#[derive(Clone, Copy)]
+struct Place {
+    cut: Cut,
+    in_word: bool,
+}
+
 /// One block of a text. A *position* counts letters from its start.
 pub struct Words<'a> {
     text: &'a str,
@@ -40,7 +49,7 @@ pub struct Words<'a> {
 impl<'a> Words<'a> {
     /// A reader of `text`, before its first block.
     pub fn new(text: &'a str) -> Self {
-        let cuts = Vec::with_capacity(text.len().min(MAX_COUNT) / 3 + 2);
+        let cuts = Vec::with_capacity(text.len().min(MAX_COUNT) / 4 + 2 * CUTS_AT_ONCE);
         Self { text, cuts, next: Some(0), beyond_latin: false }
     }
 
@@ -58,45 +67,67 @@ impl<'a> Words<'a> {
     }
 
     fn fill(&mut self, from: usize) -> usize {
-        let Self { text, cuts, beyond_latin, .. } = self;
-        let (mut at, mut tally, mut in_word, mut at_seam) = (from, Tally::default(), false, false);
-        cuts.clear();
-        cuts.push(Cut { tally, offset: from });
-        *beyond_latin = false;
-        let mut before = [Tally::default(); CHUNK];
-        while at < text.len() && tally.letters() < BLOCK {
-            let rest = &text.as_bytes()[at..];
-            if !at_seam
-                && rest.first_chunk::<SHORTEST_CHUNK>().is_some_and(|start| start.is_ascii())
-            {
-                let (chunk, len) = ascii_start(rest);
-                let letters = add_up(&chunk, &mut tally, &mut before);
-                let ends = (letters << 1 | u64::from(in_word)) & !letters & !0 >> (CHUNK - len);
-                for nth in set_bits(ends) {
-                    cuts.push(Cut { tally: before[nth], offset: at + nth });
-                }
-                (in_word, at) = (letters >> (len - 1) & 1 == 1, at + len);
-                continue;
-            }
-            let c = text[at..].chars().next().unwrap_or_default();
-            let (folded, end) = (fold(c), at + c.len_utf8());
+        let mut place =
+            Place { cut: Cut { tally: Tally::default(), offset: from }, in_word: false };
+        self.cuts.clear();
+        self.cuts.push(place.cut);
+        self.beyond_latin = false;
+        let mut before = [Tally::default(); CHUNK + 1];
+        while place.cut.offset < self.text.len() && place.cut.tally.letters() < BLOCK {
+            place = match is_worth_a_chunk(&self.text.as_bytes()[place.cut.offset..]) {
+                true => self.read_ascii(place, &mut before),
+                false => self.read_characters(place),
+            };
+        }
+        self.cuts.extend(place.in_word.then_some(place.cut));
+        place.cut.offset
+    }
+
+    /// Reads up to a chunk of ASCII. Word lengths defeat branch prediction, so this has no branch
+    /// on any byte.
+    #[inline]
+    fn read_ascii(&mut self, place: Place, before: &mut [Tally; CHUNK + 1]) -> Place {
+        let (rest, mut spare) = (&self.text.as_bytes()[place.cut.offset..], [0; CHUNK]);
+        let bytes = padded(rest, &mut spare);
+        let (letters, beyond_ascii) = dispatch!(Level::new(), simd => {
+            let chunk = Chunk::new(simd, bytes);
+            (chunk.letters(b'a'..=b'z') | chunk.within(b'0'..=b'9'), chunk.within(0x80..=0xFF))
+        });
+        let len = rest.len().min(beyond_ascii.trailing_zeros() as usize);
+        add_up(bytes, before);
+        let cut_at =
+            |nth| Cut { tally: place.cut.tally + before[nth], offset: place.cut.offset + nth };
+        let ends = (letters << 1 | u64::from(place.in_word)) & !letters & !0 >> (CHUNK - len);
+        push_cuts(&mut self.cuts, ends, cut_at);
+        Place { cut: cut_at(len), in_word: letters >> (len - 1) & 1 == 1 }
+    }
+
+    /// Reads one character at a time, until the block is full or a chunk would be quicker.
+    fn read_characters(&mut self, place: Place) -> Place {
+        let Place { mut cut, mut in_word } = place;
+        let (mut chars, mut at_seam) = (self.text[cut.offset..].chars(), false);
+        while let Some(c) = chars.next() {
+            let folded = fold(c);
             let kind = folded.kind();
             if matches!(kind, Kind::Gap | Kind::Unspaced) && std::mem::take(&mut in_word) {
-                cuts.push(Cut { tally, offset: at });
+                self.cuts.push(cut);
             }
             at_seam |= matches!(kind, Kind::Seam | Kind::Capital);
             for letter in folded.letters() {
-                tally = tally + Tally::of(letter).with_seam(std::mem::take(&mut at_seam));
+                cut.tally = cut.tally + Tally::of(letter).with_seam(std::mem::take(&mut at_seam));
                 in_word = kind != Kind::Unspaced;
-                *beyond_latin |= is_beyond_latin(letter);
+                self.beyond_latin |= is_beyond_latin(letter);
             }
+            let rest = chars.as_str().as_bytes();
+            cut.offset = self.text.len() - rest.len();
             if kind == Kind::Unspaced {
-                cuts.push(Cut { tally, offset: end });
+                self.cuts.push(cut);
             }
-            at = end;
+            if cut.tally.letters() >= BLOCK || is_worth_a_chunk(rest) && !at_seam {
+                break;
+            }
         }
-        cuts.extend(in_word.then_some(Cut { tally, offset: at }));
-        at
+        Place { cut, in_word }
     }
 
     pub fn text(&self) -> &'a str {
@@ -131,37 +162,39 @@ impl<'a> Words<'a> {
 
     /// The gap before the word that holds `position`.
     pub fn gap(&self, position: usize) -> Gap<'a> {
-        let word = self.span(position..position);
+        let nth = self.word_at(position);
+        let word = self.cuts[nth].offset..self.cuts[nth + 1].offset;
         let len = self.text[word.clone()].find(|c| fold(c).is_letter()).unwrap_or(0);
         Gap::new(self.text, word.start..word.start + len)
     }
 }
 
-/// The ASCII at the start of `bytes`, padded with zeros, and its length.
 #[inline]
-fn ascii_start(bytes: &[u8]) -> ([u8; CHUNK], usize) {
-    if let Some(chunk) = bytes.first_chunk::<CHUNK>().filter(|chunk| chunk.is_ascii()) {
-        return (*chunk, CHUNK);
-    }
-    let len = bytes.iter().take(CHUNK).take_while(|byte| byte.is_ascii()).count();
-    let mut chunk = [0; CHUNK];
-    chunk[..len].copy_from_slice(&bytes[..len]);
-    (chunk, len)
+fn is_worth_a_chunk(bytes: &[u8]) -> bool {
+    bytes.first_chunk::<SHORTEST_CHUNK>().is_some_and(|start| start.is_ascii())
 }
 
-/// Adds `chunk` to `tally`, notes the tally `before` each byte, and returns a bit for each letter.
-/// Word lengths defeat branch prediction, so nothing here branches.
-#[inline]
-fn add_up(chunk: &[u8; CHUNK], tally: &mut Tally, before: &mut [Tally; CHUNK]) -> u64 {
-    let mut letters = 0_u64;
-    for (bytes, before) in chunk.as_chunks::<8>().0.iter().zip(before.as_chunks_mut::<8>().0) {
-        // Doubling shifts each letter's count of one into a bit of its own.
-        let mut bits = Tally::default();
-        for (&byte, before) in bytes.iter().zip(before) {
-            let step = Tally::of_byte(byte);
-            (*before, *tally, bits) = (*tally, *tally + step, bits + bits + step);
-        }
-        letters = letters << 8 | bits.letters() as u64;
+/// Notes the tally of the ASCII `before` each byte of a chunk, and before its end.
+#[inline(always)]
+fn add_up(bytes: &[u8; CHUNK], before: &mut [Tally; CHUNK + 1]) {
+    let mut tally = Tally::default();
+    for (&byte, after) in bytes.iter().zip(&mut before[1..]) {
+        tally = tally + Tally::of_byte(byte);
+        *after = tally;
     }
-    letters.reverse_bits()
+}
+
+/// Adds a cut for each bit of `ends`. No processor can predict how many words a chunk has, so it
+/// is quicker to add too many and take some back.
+#[inline(always)]
+fn push_cuts(cuts: &mut Vec<Cut>, mut ends: u64, cut_at: impl Fn(usize) -> Cut) {
+    let len = cuts.len() + ends.count_ones() as usize;
+    while ends != 0 {
+        cuts.extend((0..CUTS_AT_ONCE).map(|_| {
+            let nth = (ends | 1 << (CHUNK - 1)).trailing_zeros() as usize;
+            ends &= ends.wrapping_sub(1);
+            cut_at(nth)
+        }));
+    }
+    cuts.truncate(len);
 }
