@@ -74,6 +74,24 @@ fn a_channel_resumes_its_stream_answers_pings_and_starts_a_lost_session_again() 
 }
 
 #[test]
+fn an_oversize_message_is_passed_over_and_a_deep_one_is_screened() {
+    let deep = format!("{}\"{ATTACK}\"{}", "[".repeat(200), "]".repeat(200));
+    let stream = [event(1, &"é".repeat(13 << 20)), event(2, "plain").replace("\"queue\"", &deep)];
+    let server = Server::new(move |seen| match &*seen.body {
+        body if body.contains("\"initialize\"") => {
+            initialized(&json!({"experimental": {"claude/channel": {}}}))
+        }
+        "" if seen.headers.contains_key("last-event-id") => Answer::never(),
+        "" => Answer::ok(stream.concat()),
+        _ => Answer::status(202),
+    });
+    let place = place(&server);
+    let daemon = place.serve();
+    assert_eq!(each(&place.settled(1), "/reason"), ["screen_hold"]);
+    assert!(daemon.get("/metrics").body.as_str().unwrap().contains(r#"outcome="unreadable"} 1"#));
+}
+
+#[test]
 fn a_server_that_is_no_channel_shows_in_health() {
     let server = Server::new(|_| initialized(&json!({})));
     let place = place(&server);

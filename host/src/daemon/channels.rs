@@ -58,6 +58,12 @@ impl Listener for ChannelReader {
         let _ = self.daemon.tasks.spawn(store).await;
     }
 
+    fn refused(&self) {
+        let why = "the message is not JSON, has no content, or is over 25 MiB";
+        tracing::warn!(source = self.source, why, "refused");
+        self.daemon.metrics.count_delivery(self.source.clone(), "unreadable");
+    }
+
     fn connected(&self, state: Result<(), ChannelError>) {
         self.daemon.troubles.set(&self.source, state.err());
     }

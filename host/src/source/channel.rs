@@ -1,37 +1,32 @@
 //! A channel: an MCP server, over streamable HTTP, that pushes notifications.
 
 use std::{
-    collections::BTreeMap,
-    io,
     path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
     time::Duration,
 };
 
-use futures_util::{Stream, StreamExt};
+use futures_util::StreamExt;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use reqwest::{Client, RequestBuilder, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sse_stream::{Sse, SseByteStream};
+use sse_stream::Sse;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Limiter, RateLimit};
+use super::{
+    Limiter, RateLimit,
+    mcp::{MAX_MESSAGE, Message, events},
+};
 use crate::{
     event::Payload,
     outbound,
     screen::Layer,
     secret::SecretName,
     setting::{self, Endpoint, Invalid},
-    text::mend_surrogates,
 };
 
 const PROTOCOL: &str = "2025-06-18";
 const SESSION: &str = "mcp-session-id";
-const MAX_MESSAGE: usize = 25 << 20;
 const PATIENCE: Duration = Duration::from_secs(15);
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -73,7 +68,7 @@ pub enum ChannelError {
     NotAChannel,
     #[error("the stream ended")]
     Ended,
-    #[error("the stream broke, or a message was over 25 MiB")]
+    #[error("the stream broke")]
     Broken,
 }
 
@@ -81,6 +76,8 @@ pub enum ChannelError {
 pub trait Listener: Sync {
     /// Takes a notification. The channel moves past it once this returns.
     fn notified(&self, payload: Payload) -> impl Future<Output = ()> + Send;
+    /// Hears of a message that is not JSON, has no content, or is over 25 MiB.
+    fn refused(&self);
     /// Hears that the stream is open, or why it is not.
     fn connected(&self, state: Result<(), ChannelError>);
 }
@@ -170,15 +167,20 @@ impl Channel {
         listener.connected(Ok(()));
         while let Some(event) = events.next().await {
             let Sse { data, id, .. } = event?;
-            for message in messages(data.as_deref().unwrap_or_default()) {
-                if let Some(payload) = notification(&message) {
-                    while let Err(wait) = limiter.take() {
-                        sleep(wait).await;
+            for message in Message::all_in(data.as_deref().unwrap_or_default()) {
+                match message {
+                    Message::Notification(payload) => {
+                        while let Err(wait) = limiter.take() {
+                            sleep(wait).await;
+                        }
+                        listener.notified(payload).await;
                     }
-                    listener.notified(payload).await;
-                } else if let Some(reply) = reply(&message) {
                     // A server that misses a pong closes the stream, which is noticed above.
-                    let _ = timeout(PATIENCE, self.post(&session.headers, &reply)).await;
+                    Message::Answer(answer) => {
+                        drop(timeout(PATIENCE, self.post(&session.headers, &answer)).await);
+                    }
+                    Message::Unreadable => listener.refused(),
+                    Message::Result(_) => {}
                 }
             }
             if let Some(id) = id {
@@ -224,25 +226,13 @@ async fn send(request: RequestBuilder) -> Result<Response, ChannelError> {
     }
 }
 
-/// The events of a stream. The parser would buffer a line without end, so bytes are counted first.
-fn events(response: Response) -> impl Stream<Item = Result<Sse, ChannelError>> + Unpin {
-    let unparsed = Arc::new(AtomicUsize::new(0));
-    let counter = unparsed.clone();
-    let bytes = response.bytes_stream().map(move |bytes| {
-        let bytes = bytes.map_err(io::Error::other)?;
-        let is_within = counter.fetch_add(bytes.len(), Relaxed) < MAX_MESSAGE;
-        if is_within { Ok(bytes) } else { Err(io::Error::from(io::ErrorKind::FileTooLarge)) }
-    });
-    Box::pin(SseByteStream::new(bytes).map(move |event| {
-        unparsed.store(0, Relaxed);
-        event.map_err(|_| ChannelError::Broken)
-    }))
-}
-
 /// The result of a request, which comes as JSON or as an event.
 async fn first_result(response: Response) -> Result<Value, ChannelError> {
     let result = |json: &str| {
-        messages(json).into_iter().find_map(|mut m| m.get_mut("result").map(Value::take))
+        Message::all_in(json).into_iter().find_map(|message| match message {
+            Message::Result(result) => Some(result),
+            _ => None,
+        })
     };
     let kind = response.headers().get(header::CONTENT_TYPE);
     if !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
@@ -256,37 +246,4 @@ async fn first_result(response: Response) -> Result<Value, ChannelError> {
         }
     }
     Err(ChannelError::NotAChannel)
-}
-
-/// One message, or a batch of them.
-fn messages(json: &str) -> Vec<Value> {
-    match serde_json::from_str(&mend_surrogates(json)) {
-        Ok(Value::Array(batch)) => batch,
-        Ok(message) => vec![message],
-        Err(_) if json.is_empty() => Vec::new(),
-        Err(_) => {
-            tracing::warn!("a channel sent a message that is not JSON");
-            Vec::new()
-        }
-    }
-}
-
-fn notification(message: &Value) -> Option<Payload> {
-    let params =
-        (message["method"] == "notifications/claude/channel").then(|| &message["params"])?;
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let meta = params["meta"].as_object().into_iter().flatten();
-    let meta: BTreeMap<_, _> = meta.map(|(key, value)| (key.clone(), text(value))).collect();
-    Some(Payload::Channel { content: text(params.get("content")?), meta })
-}
-
-/// The answer to a request from the server. We offer nothing but `ping`.
-fn reply(message: &Value) -> Option<Value> {
-    let id = message.get("id")?;
-    Some(match message["method"].as_str()? {
-        "ping" => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
-        _ => {
-            json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}})
-        }
-    })
 }

@@ -2,6 +2,8 @@
 
 mod authors;
 mod channel;
+mod mcp;
+mod members;
 mod rate;
 mod scheme;
 mod webhook;

@@ -1,18 +1,17 @@
 //! A webhook: checking a request's proof, and deciding whether anyone wants it.
 
 use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
 use bytes::Bytes;
 use http::HeaderMap;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::{
     Limiter, RateLimit, Scheme, authors,
+    members::Members,
     scheme::{GITLAB_TOKEN, Verifier},
 };
 use crate::{
@@ -194,23 +193,4 @@ impl Webhook {
 /// Forges take names in any case.
 fn lists(names: &[String], name: &str) -> bool {
     names.iter().any(|listed| listed.eq_ignore_ascii_case(name))
-}
-
-/// The members of a JSON object, each still unparsed. Anything else has none.
-struct Members<'a>(HashMap<Cow<'a, str>, &'a RawValue>);
-
-impl<'a> Members<'a> {
-    fn of(json: &'a str) -> Self {
-        Self(serde_json::from_str(json).unwrap_or_default())
-    }
-
-    fn string(&self, path: &[&str]) -> Option<String> {
-        let (first, rest) = path.split_first()?;
-        let value = self.0.get(*first)?.get();
-        if rest.is_empty() {
-            serde_json::from_str(value).ok()
-        } else {
-            Self::of(value).string(rest)
-        }
-    }
 }
