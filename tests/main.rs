@@ -15,5 +15,6 @@ mod regressions;
 mod report;
 mod sanitize;
 mod scan;
+mod stored;
 mod support;
 mod text;
