@@ -70,10 +70,7 @@ fn check_names(config: &Config, report: &Report) -> Result<()> {
             || sources.iter().any(|source| report.query.covers(source));
         ensure!(is_known, "there is no source {source:?}; choose from {}", sources.join(", "));
     }
-    let policies = config.guard.iter().flat_map(|(guard, table)| {
-        table.policy.keys().map(move |policy| format!("{guard}.{policy}"))
-    });
-    let policies: Vec<_> = policies.collect();
+    let policies = config.policies();
     for name in report.query.flag_at.iter().filter_map(|given| given.policy.as_ref()) {
         if !policies.contains(name) && report.scores.iter().all(|of| of.policy != *name) {
             bail!("there is no policy {name:?}; the config has [{}]", policies.join(", "));

@@ -77,10 +77,7 @@ impl Config {
     }
 
     fn check_layer(&self, layer: &Layer) -> Result<(), Invalid> {
-        let policies = self.guard.iter().flat_map(|(guard, table)| {
-            table.policy.keys().map(move |policy| format!("{guard}.{policy}"))
-        });
-        refer("policies", layer.policies.iter().flatten(), &policies.collect::<Vec<_>>())?;
+        refer("policies", layer.policies.iter().flatten(), &self.policies())?;
         let rules: Vec<_> = mechanical::rules().iter().map(|rule| rule.id.to_owned()).collect();
         let skips_limit = layer.skip_rules.iter().flatten().any(|id| id == "too-intricate");
         let why =

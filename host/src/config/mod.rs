@@ -142,6 +142,14 @@ impl Config {
         webhooks.chain(self.channel.keys().map(|name| format!("channel.{name}")))
     }
 
+    /// The name of every policy, as `GUARD.POLICY`.
+    pub fn policies(&self) -> Vec<String> {
+        let names = self.guard.iter().flat_map(|(guard, table)| {
+            table.policy.keys().map(move |policy| format!("{guard}.{policy}"))
+        });
+        names.collect()
+    }
+
     /// The settings for one harness's events from one source. Either may be left out.
     pub fn settings(&self, harness: Option<&str>, source: Option<&str>) -> Settings {
         let of_harness = |name| Some((format!("harness.{name}"), &self.harness.get(name)?.screen));
