@@ -193,15 +193,27 @@ fn trigger_replays_an_event_file_or_a_bare_body_unscreened() {
 }
 
 #[test]
-fn a_forwarded_event_leaves_no_text_in_the_file_that_the_next_one_takes() {
+fn events_that_take_over_the_files_of_a_stream_keep_their_own_bytes_and_none_lingers() {
+    const COUNT: usize = 100;
     let receiver = Server::new(|_| Answer::status(200));
-    let place = with(&format!("forward = '{}'\nkeep_runs = 0", receiver.url));
+    let place = with(&format!("forward = '{}'\nkeep_runs = 0\nmax_concurrent = 64", receiver.url));
     let daemon = place.serve();
-    daemon.deliver(issue(&"earlier ".repeat(1000)));
-    eventually("the file to go", || place.settled(1)[0]["event_file"].is_null().then_some(()));
-    assert_eq!(place.read("state/spare/1"), "");
-    daemon.deliver(issue(ATTACK));
-    place.settled(2);
-    assert!(!place.path("state/spare/1").exists());
-    place.run(&["verify", "2"]).exits(0);
+    receiver.pause(true);
+    (0..COUNT).for_each(|_| drop(daemon.deliver(issue(&"earlier ".repeat(100)))));
+    // A backup by hard links must not change with the file that it shares.
+    std::fs::hard_link(place.path("state/events/1.event.json"), place.path("backup")).unwrap();
+    let backup = place.read("backup");
+    receiver.pause(false);
+    eventually("the files to be given up", || {
+        place.runs()[0]["event_file"].is_null().then_some(())
+    });
+
+    (0..5).for_each(|_| drop(daemon.deliver(issue(ATTACK))));
+    for hold in &place.settled(COUNT + 5)[COUNT..] {
+        place.run(&["verify", &hold["run_id"].to_string()]).exits(0);
+    }
+    eventually("only the holds' files to be left", || {
+        (place.event_files().len() == 5).then_some(())
+    });
+    assert_eq!(place.read("backup"), backup);
 }

@@ -91,21 +91,26 @@ impl Daemon {
     ) -> Result<usize, LedgerError> {
         let gone = self.ledger.discard(ids).await;
         let count = gone.len();
-        let record_it = move |tables: Tables| {
-            for mut record in gone
-                .iter()
-                .map(|&id| tables.get(id))
-                .collect::<Step<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-            {
+        self.note_files_gone(gone, dropped).await.map(|()| count)
+    }
+
+    pub(super) async fn note_files_gone(
+        &self,
+        ids: Vec<RunId>,
+        dropped: bool,
+    ) -> Result<(), LedgerError> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let note = move |tables: Tables| {
+            for &id in &ids {
+                let Some(mut record) = tables.get(id)? else { continue };
                 record.lose_files(dropped);
                 tables.put(&record)?;
             }
             Ok(())
         };
-        self.ledger.insist(record_it).await?;
-        Ok(count)
+        self.ledger.insist(note).await
     }
 
     pub(super) async fn trigger(

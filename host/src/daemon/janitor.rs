@@ -17,6 +17,8 @@ const TICK: Duration = Duration::from_secs(1);
 const GATHER: Duration = Duration::from_millis(50);
 /// The most records that one transaction touches, so that intake never waits long.
 const BATCH: u32 = 256;
+/// So many forwarded runs at once are a stream of events, whose next ones can use their files.
+const STREAM: usize = 32;
 const WARNING: SignedDuration = SignedDuration::from_hours(24);
 
 impl Daemon {
@@ -92,12 +94,16 @@ impl Daemon {
             Ok(stale)
         });
         let stale = stale.await?;
-        if stale.is_empty() {
-            return Ok(0);
+        let is_stream = stale.iter().filter(|run| run.http_status.is_some()).count() >= STREAM;
+        let (mut spare, mut doomed) = (Vec::new(), Vec::new());
+        for run in stale {
+            if is_stream && run.http_status.is_some() { &mut spare } else { &mut doomed }
+                .push(run.run_id);
         }
-        let forwarded = stale.iter().filter(|record| record.http_status.is_some());
-        self.ledger.recycle(forwarded.map(|record| record.run_id).collect()).await;
-        self.delete_files(stale.iter().map(|record| record.run_id).collect(), false).await
+        let count = spare.len() + self.delete_files(doomed, false).await?;
+        self.note_files_gone(spare.clone(), false).await?;
+        self.ledger.recycle(spare).await;
+        Ok(count)
     }
 
     /// Holds the queued runs of harnesses that have left the config.

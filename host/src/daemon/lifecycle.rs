@@ -116,6 +116,7 @@ impl Daemon {
             tracing::warn!("gave up waiting for requests under way");
         }
         let _ = fs::remove_file(self.loaded().config.server.socket());
+        self.ledger.recycle(Vec::new()).await;
         self.recover().await
     }
 

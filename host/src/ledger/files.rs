@@ -1,21 +1,25 @@
 //! Event files and run output: our only copies of screened text, readable by their owner alone.
 
 use std::{
+    collections::VecDeque,
     fs::File,
     io::{self, ErrorKind, Write},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
 };
 
 use bytes::Bytes;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use parking_lot::Mutex;
 
-use super::{LedgerError, spares::Spares};
+use super::LedgerError;
 use crate::event::{Event, RunId};
 
 pub(super) const FOLDER: &str = "events";
 const EVENT: &str = "event.json";
 const OUTPUTS: [&str; 2] = ["stdout", "stderr"];
+const SPARES: usize = 1024;
 
 /// The folder of event files.
 pub struct Files {
@@ -23,8 +27,10 @@ pub struct Files {
     /// The same folder, opened so that it can be synced.
     handle: File,
     path: PathBuf,
-    changed: AtomicBool,
-    pub(super) spares: Spares,
+    has_removals: AtomicBool,
+    /// The runs whose event files may be written over. Under a steady stream of events, creating
+    /// and deleting files costs a file system more than writing them does.
+    spares: Mutex<VecDeque<RunId>>,
 }
 
 impl Files {
@@ -33,8 +39,8 @@ impl Files {
             dir: state.open_dir(FOLDER)?,
             handle: state.open(FOLDER)?.into_std(),
             path: state_path.join(FOLDER),
-            changed: AtomicBool::new(false),
-            spares: Spares::open(state)?,
+            has_removals: AtomicBool::new(false),
+            spares: Mutex::default(),
         })
     }
 
@@ -43,14 +49,39 @@ impl Files {
         self.path.join(name(id, EVENT))
     }
 
-    /// Writes and syncs an event file. The ledger's next commit syncs the folder first.
-    pub(super) fn write(&self, id: RunId, envelope: &[Bytes]) -> io::Result<()> {
-        // With no spare, the file is simply created.
-        let _ = self.spares.give(&self.dir, &name(id, EVENT));
-        let mut file = create_private(&self.dir, &name(id, EVENT))?;
-        self.changed.store(true, SeqCst);
+    /// Writes an event file. Neither it nor its name is durable yet.
+    pub(super) fn write(&self, id: RunId, envelope: &[Bytes]) -> io::Result<File> {
+        let name = name(id, EVENT);
+        let mut file =
+            self.take_spare(&name).map_or_else(|| create_private(&self.dir, &name), Ok)?;
         envelope.iter().try_for_each(|piece| file.write_all(piece))?;
-        file.sync_all()
+        file.set_len(envelope.iter().map(|piece| piece.len() as u64).sum())?;
+        Ok(file)
+    }
+
+    /// Adds `ids` to the spares, and returns those to delete: the excess or, with no `ids`, all.
+    pub(super) fn offer(&self, ids: Vec<RunId>) -> Vec<RunId> {
+        let (room, mut spares) = (if ids.is_empty() { 0 } else { SPARES }, self.spares.lock());
+        spares.extend(ids);
+        let excess = spares.len().saturating_sub(room);
+        spares.drain(..excess).collect()
+    }
+
+    /// A spare, renamed to `to`. One that has another name somewhere is not ours to write over.
+    fn take_spare(&self, to: &str) -> Option<File> {
+        let from = name(self.spares.lock().pop_front()?, EVENT);
+        let file = self.dir.open_with(&from, OpenOptions::new().write(true)).ok()?.into_std();
+        let is_ours = file.metadata().is_ok_and(|found| found.nlink() == 1);
+        if is_ours && self.dir.rename(&from, &self.dir, to).is_ok() {
+            return Some(file);
+        }
+        let _ = self.dir.remove_file(from);
+        None
+    }
+
+    /// The size of an event file, if it has one.
+    pub(super) fn size(&self, id: RunId) -> usize {
+        self.dir.symlink_metadata(name(id, EVENT)).map_or(0, |found| found.len() as usize)
     }
 
     /// Reads an event file.
@@ -66,13 +97,6 @@ impl Files {
         Ok([out?, err?])
     }
 
-    /// Empties the event file of a run that was forwarded. No command had it open, so it can take
-    /// another event. If this fails, [`Files::remove`] still deletes it.
-    pub(super) fn recycle(&self, id: RunId) {
-        let _ = self.spares.keep(&self.dir, &name(id, EVENT), id);
-        self.changed.store(true, SeqCst);
-    }
-
     /// Deletes all of a record's files, and confirms that they are gone.
     pub(super) fn remove(&self, id: RunId) -> io::Result<()> {
         for name in [EVENT, OUTPUTS[0], OUTPUTS[1]].map(|suffix| name(id, suffix)) {
@@ -80,7 +104,7 @@ impl Files {
                 Ok(()) if self.dir.symlink_metadata(&name).is_ok() => {
                     return Err(ErrorKind::AlreadyExists.into());
                 }
-                Ok(()) => self.changed.store(true, SeqCst),
+                Ok(()) => self.has_removals.store(true, SeqCst),
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
             }
@@ -109,12 +133,17 @@ impl Files {
             .filter_map(|entry| entry.file_name().to_str()?.split_once('.')?.0.parse().ok()))
     }
 
-    /// Makes the names of the files written and removed so far durable.
-    pub(super) fn sync(&self) -> io::Result<()> {
-        if !self.changed.swap(false, SeqCst) {
+    /// Makes the names of the files that were written so far durable.
+    pub(super) fn sync_names(&self) -> io::Result<()> {
+        self.handle.sync_all()
+    }
+
+    /// Makes the removals so far durable.
+    pub(super) fn sync_removals(&self) -> io::Result<()> {
+        if !self.has_removals.swap(false, SeqCst) {
             return Ok(());
         }
-        self.handle.sync_all().inspect_err(|_| self.changed.store(true, SeqCst))
+        self.sync_names().inspect_err(|_| self.has_removals.store(true, SeqCst))
     }
 }
 

@@ -8,7 +8,7 @@ mod record;
 mod review;
 mod row;
 mod schema;
-mod spares;
+mod scribe;
 mod tables;
 mod verdicts;
 mod writer;
@@ -42,6 +42,7 @@ pub use reader::Reader;
 pub use record::{Reason, Record, State, Trigger, Unscreened};
 pub use review::Queue;
 pub use row::Shelf;
+use scribe::Scribe;
 pub use tables::{Filter, Tables};
 pub use verdicts::{Figures, Shape};
 use writer::{Care, Job};
@@ -94,6 +95,7 @@ pub struct Ledger {
     brief: Mutex<Reader>,
     lengthy: Arc<Mutex<Reader>>,
     files: Arc<Files>,
+    scribe: Scribe,
     last_id: AtomicI64,
     failing: Arc<AtomicBool>,
     _lock: File,
@@ -119,7 +121,6 @@ impl Ledger {
         state.open(".").and_then(|folder| folder.sync_all()).map_err(in_folder)?;
 
         let files = Arc::new(Files::open(&state, state_dir).map_err(in_folder)?);
-        files.spares.clear().map_err(in_folder)?;
         let tables = Tables(&connection);
         for id in files.owners().map_err(in_folder)? {
             if !tables.keeps_files(id)? {
@@ -137,6 +138,7 @@ impl Ledger {
             .name("ledger".into())
             .spawn(move || writer.serve(&queue))
             .map_err(in_folder)?;
+        let scribe = Scribe::start(files.clone(), failing.clone()).map_err(in_folder)?;
         let room = Arc::new(Semaphore::new(UNWRITTEN_CHANGES));
         Ok(Self {
             jobs,
@@ -145,6 +147,7 @@ impl Ledger {
             brief,
             lengthy,
             files,
+            scribe,
             last_id,
             failing,
             _lock: lock,
@@ -168,35 +171,28 @@ impl Ledger {
         ids: Vec<RunId>,
         min_free: u64,
     ) -> Result<(), LedgerError> {
-        let (files, event, failing) = (self.files.clone(), event.clone(), self.failing.clone());
-        blocking::run(move || {
-            let envelope = event.to_envelope();
-            let size: usize = envelope.iter().map(|piece| piece.len()).sum();
-            files.require_room(min_free.saturating_add((size * ids.len()) as u64))?;
-            ids.iter().try_for_each(|&id| files.write(id, &envelope)).map_err(|error| {
-                failing.store(true, Relaxed);
-                // Whatever cannot be removed now is removed at the next start.
-                ids.iter().for_each(|&id| drop(files.remove(id)));
-                LedgerError::Folder(error)
-            })
-        })
-        .await
+        let event = event.clone();
+        let envelope = blocking::sized(event.payload.size(), move || event.to_envelope()).await;
+        self.scribe.write(envelope, ids, min_free).await
     }
 
     /// The event in a record's file.
     pub async fn load(&self, id: RunId) -> Result<Event, LedgerError> {
-        let files = self.files.clone();
-        blocking::run(move || files.read(id)).await
+        let (files, size) = (self.files.clone(), self.files.size(id));
+        blocking::sized(size, move || files.read(id)).await
     }
 
-    /// Empties the event files of forwarded runs, ahead of [`Ledger::discard`], for use again.
+    /// Lets new events write over the files of `ids`, which the ledger has durably given up and no
+    /// command had open. With no `ids`, it deletes those that no event has taken.
     pub async fn recycle(&self, ids: Vec<RunId>) {
-        let files = self.files.clone();
-        blocking::run(move || ids.into_iter().for_each(|id| files.recycle(id))).await;
+        self.discard(self.files.offer(ids)).await;
     }
 
     /// Deletes the files of `ids`, and returns the ids whose files are confirmed gone.
     pub async fn discard(&self, mut ids: Vec<RunId>) -> Vec<RunId> {
+        if ids.is_empty() {
+            return ids;
+        }
         let files = self.files.clone();
         let is_gone = move |&run_id: &RunId| {
             let removed = files.remove(run_id);
@@ -274,7 +270,7 @@ fn private_folders(state_dir: &Path) -> io::Result<Dir> {
     if fs::metadata(state_dir).is_ok_and(|found| found.permissions().mode() & STICKY != 0) {
         return Err(io::Error::other("this folder is shared; give holdgate one of its own"));
     }
-    for folder in [state_dir, &state_dir.join(files::FOLDER), &state_dir.join(spares::FOLDER)] {
+    for folder in [state_dir, &state_dir.join(files::FOLDER)] {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
     }

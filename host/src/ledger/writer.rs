@@ -92,7 +92,7 @@ impl Writer {
     fn write(&mut self, batch: &mut [Box<dyn Job>]) -> Result<(), LedgerError> {
         let is_durable = batch.iter().any(|job| job.care() != Care::Later);
         if is_durable {
-            self.files.sync().map_err(LedgerError::Folder)?;
+            self.files.sync_removals().map_err(LedgerError::Folder)?;
         }
         let level =
             if is_durable { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" };
