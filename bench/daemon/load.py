@@ -1,8 +1,7 @@
-"""Load from wrk, an instant guard and receiver from nginx, and what a process spends on them."""
+"""Load from wrk, an instant guard and receiver from nginx, and a process's memory."""
 
 import json
 import math
-import os
 import re
 import subprocess
 from collections.abc import Iterator, Mapping
@@ -121,8 +120,3 @@ def memory_mb(pid: int, field: str = "VmRSS") -> float:
     found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     assert found
     return int(found[1]) * 1024 / 1e6
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

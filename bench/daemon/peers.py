@@ -8,6 +8,9 @@ from pathlib import Path
 from holdgate import BINARY, SECRET
 from servers import TOOLS, free_port, program
 
+# By default `webhook` answers before its command has run, and under load they pile up in memory.
+HOOKS = {"answering-first": False, "running-first": True}
+
 
 @contextmanager
 def forwarder(folder: Path, guard: str) -> Iterator[str]:
@@ -47,9 +50,13 @@ def webhook(folder: Path) -> Iterator[str]:
     """Debian's `webhook`, which checks the signature and runs `true`."""
     signature = {"source": "header", "name": "X-Hub-Signature-256"}
     rule = {"match": {"type": "payload-hmac-sha256", "secret": SECRET, "parameter": signature}}
-    hook = {"id": "github", "execute-command": "/bin/true", "trigger-rule": rule}
-    (folder / "hooks.json").write_text(json.dumps([hook]))
+    hook = {"execute-command": "/bin/true", "trigger-rule": rule}
+    hooks = [
+        hook | {"id": name, "include-command-output-in-response": waits}
+        for name, waits in HOOKS.items()
+    ]
+    (folder / "hooks.json").write_text(json.dumps(hooks))
     port = str(free_port())
     command = ["webhook", "-hooks", "hooks.json", "-ip", "127.0.0.1", "-port", port]
     with program(command, ready=f"http://127.0.0.1:{port}/", log=folder / "webhook.log"):
-        yield f"http://127.0.0.1:{port}/hooks/github"
+        yield f"http://127.0.0.1:{port}/hooks"

@@ -5,16 +5,20 @@ import os
 import re
 import shutil
 import socket
+import statistics
 import time
 from collections.abc import Iterator
+from itertools import product
 
 import peers
-from load import SERIAL, cpu_seconds, instant, memory_mb, prose, wrk
+from load import SERIAL, instant, memory_mb, prose, wrk
 
 from holdgate import GITHUB, SECRET, Holdgate, guard, signature
 from servers import SHARED, eventually, http
 
-SECONDS = int(os.environ.get("SECONDS_EACH", "10"))
+SECONDS = int(os.environ.get("SECONDS_EACH", "5"))
+# A machine's speed drifts, so the servers take turns, and each figure is a median.
+ROUNDS = 5
 SOAK = int(os.environ.get("SOAK_SECONDS", "600"))
 API = '[api]\ntoken = "${SECRET}"'
 BEARER = {"authorization": f"Bearer {SECRET}"}
@@ -48,56 +52,66 @@ def drain(gate: Holdgate) -> None:
     eventually("the backlog", lambda: total(gate, "(?:queue_depth|screening)") == 0, patience=600)
 
 
+def ratio(ours: list[float], theirs: list[float]) -> str:
+    ratios = sorted(one / other for one, other in zip(ours, theirs, strict=True))
+    return f"{statistics.median(ratios):.2f} times ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+
+
 def writes(gate: Holdgate) -> Iterator[str]:
     """`/v1/screen` with 2 KB texts."""
     distinct = json.dumps({"text": f"{SERIAL} {prose(2037)}"})
+    repeated = distinct.replace("@", "0")
+    chat = {"model": "stand-in", "messages": [{"role": "user", "content": prose(2048)}]}
     with instant(gate.folder) as url:
-        with peers.forwarder(gate.folder, f"{url}/v1/chat/completions") as peer:
-            floor = wrk(gate.folder, peer, distinct, BEARER, SECONDS).rate
-        yield f"bare forwarder: {floor:,.0f}/s"
-        with peers.nemo(gate.folder, url) as peer:
-            body = {"model": "stand-in", "messages": [{"role": "user", "content": prose(2048)}]}
-            assert http.post(peer, json=body).json()["status"] == "passed"
-            nemo = wrk(gate.folder, peer, json.dumps(body), {}, SECONDS, connections=8).rate
-        yield f"NeMo Guardrails: {nemo:,.1f}/s"
-
         gate.configure(guard(url, keys="max_concurrency = 64"), API)
-        with gate.serving() as daemon:
-            for name, text in [("distinct", distinct), ("repeated", distinct.replace("@", "0"))]:
-                before = cpu_seconds(daemon.pid)
-                load = wrk(gate.folder, f"{gate.admin}/v1/screen", text, BEARER, SECONDS)
-                cpu = (cpu_seconds(daemon.pid) - before) / load.requests * 1e6
-                yield (
-                    f"{name}: {load.rate:,.0f}/s, {load.rate / floor:.2f} times the forwarder, "
-                    f"{load.rate / nemo:,.0f} times NeMo; {cpu:.0f} µs of CPU each"
-                )
+        with (
+            peers.forwarder(gate.folder, f"{url}/v1/chat/completions") as forwarder,
+            peers.nemo(gate.folder, url) as nemo,
+            gate.serving(),
+        ):
+            assert http.post(nemo, json=chat).json()["status"] == "passed"
+            loads = {
+                "NeMo Guardrails": (nemo, json.dumps(chat), 8),
+                "bare forwarder": (forwarder, distinct, 32),
+                "distinct": (f"{gate.admin}/v1/screen", distinct, 32),
+                "repeated": (f"{gate.admin}/v1/screen", repeated, 32),
+                "/v1/sanitize": (f"{gate.admin}/v1/sanitize", repeated, 32),
+            }
+            rates: dict[str, list[float]] = {name: [] for name in loads}
+            for _ in range(ROUNDS):
+                for name, (to, body, senders) in loads.items():
+                    rates[name].append(wrk(gate.folder, to, body, BEARER, SECONDS, senders).rate)
             assert total(gate, "verdicts_total") == total(gate, 'verdicts_total.*"allow"')
-            text = json.dumps({"text": prose(2048)})
-            load = wrk(gate.folder, f"{gate.admin}/v1/sanitize", text, BEARER, SECONDS)
-            yield f"/v1/sanitize: {load.rate:,.0f}/s"
+    yield from (f"{name}: {statistics.median(each):,.0f}/s" for name, each in rates.items())
+    for name, peer in product(("distinct", "repeated"), ("bare forwarder", "NeMo Guardrails")):
+        yield f"{name}, beside {peer}: {ratio(rates[name], rates[peer])}"
 
 
 def deliveries(gate: Holdgate) -> Iterator[str]:
     """Signed 12 KB deliveries: stored, screened with no cache, and forwarded."""
-    body, headers = delivery()
-    with peers.webhook(gate.folder) as peer:
-        theirs = wrk(gate.folder, peer, body, headers, SECONDS)
-    yield f"Debian's webhook: {theirs.rate:,.0f}/s, p99 {theirs.p99_ms:.1f} ms"
+    (body, headers), ours, p99 = delivery(), [], []
+    theirs: dict[str, list[float]] = {hook: [] for hook in peers.HOOKS}
     with instant(gate.folder) as url:
-        gate.configure(
-            guard(url, keys='max_concurrency = 64\ncache_ttl = "0s"'), GITHUB, forward_to(url)
-        )
-        with gate.serving() as daemon:
-            began, before = time.monotonic(), cpu_seconds(daemon.pid)
-            load = wrk(gate.folder, f"{gate.hooks}/github", body, headers, SECONDS)
-            drain(gate)
-            rate = load.requests / (time.monotonic() - began)
-            cpu = (cpu_seconds(daemon.pid) - before) / load.requests * 1e6
-            assert not load.refused and total(gate, 'runs_total.*"succeeded"') >= load.requests - 16
-    yield (
-        f"holdgate: {rate:,.0f}/s forwarded, {rate / theirs.rate:.2f} times webhook; "
-        f"{load.rate:,.0f}/s accepted, p99 {load.p99_ms:.1f} ms; {cpu:.0f} µs of CPU each"
-    )
+        keys = 'max_concurrency = 64\ncache_ttl = "0s"'
+        gate.configure(guard(url, keys=keys), GITHUB, forward_to(url))
+        with gate.serving():
+            for _ in range(ROUNDS):
+                for hook, rates in theirs.items():
+                    with peers.webhook(gate.folder) as peer:
+                        rates.append(
+                            wrk(gate.folder, f"{peer}/{hook}", body, headers, SECONDS).rate
+                        )
+                before, began = total(gate, 'runs_total.*"succeeded"'), time.monotonic()
+                load = wrk(gate.folder, f"{gate.hooks}/github", body, headers, SECONDS)
+                assert not load.refused, gate.log.read_text()
+                drain(gate)
+                took = time.monotonic() - began
+                ours.append((total(gate, 'runs_total.*"succeeded"') - before) / took)
+                p99.append(load.p99_ms)
+    yield f"holdgate: {statistics.median(ours):,.0f}/s, p99 {statistics.median(p99):.1f} ms"
+    for hook, rates in theirs.items():
+        rate = statistics.median(rates)
+        yield f"Debian's webhook, {hook}: {rate:,.0f}/s; holdgate is {ratio(ours, rates)} that"
 
 
 def memory(gate: Holdgate) -> Iterator[str]:
@@ -129,7 +143,8 @@ def soak(gate: Holdgate) -> Iterator[str]:
         gate.configure(guard(url, keys="max_concurrency = 64"), GITHUB, forward_to(url), API)
         with gate.serving() as daemon:
             for _ in range(10):
-                assert wrk(gate.folder, f"{gate.hooks}/github", body, headers, SOAK // 20).rate
+                load = wrk(gate.folder, f"{gate.hooks}/github", body, headers, SOAK // 20)
+                assert not load.refused, gate.log.read_text()
                 assert wrk(gate.folder, f"{gate.admin}/v1/screen", write, BEARER, SOAK // 20).rate
                 samples.append(f"{memory_mb(daemon.pid):.0f}")
             yield f"{' '.join(samples)} MB, over {total(gate, 'verdicts_total'):,} verdicts"

@@ -9,7 +9,6 @@ use super::{Daemon, request::Refusal};
 use crate::{
     control::{Acted, Outcome},
     event::{self, Event, RunId},
-    harness::Target,
     ledger::{LedgerError, Reason, Record, State, Step, Tables, Trigger, Unscreened},
 };
 
@@ -118,11 +117,7 @@ impl Daemon {
         harness: String,
         event: Option<Event>,
     ) -> Result<Acted, Refusal> {
-        let forwards = self
-            .loaded()
-            .harnesses
-            .get(&harness)
-            .is_some_and(|h| matches!(h.target, Target::Forward(_)));
+        let forwards = self.loaded().forwards(&harness);
         let id = self.ledger.next_id();
         let event = event.map(|event| Event {
             id: event::safe_id(event.id),

@@ -109,6 +109,10 @@ impl Loaded {
         self.harnesses.get(harness)?.config.max_runs_per_day
     }
 
+    pub(super) fn forwards(&self, harness: &str) -> bool {
+        self.harnesses.get(harness).is_some_and(|harness| harness.config.forward.is_some())
+    }
+
     pub(super) fn min_free(&self) -> u64 {
         self.config.server.min_free.0
     }

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
+use moka::sync::Cache;
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
@@ -12,24 +13,42 @@ use tokio::{
 
 use super::{Daemon, Loaded};
 use crate::{
-    event::RunId,
+    event::{Payload, RunId},
     harness::{Attempt, Command, Exit, Forward, Launch, Parcel, Target},
     ledger::{LedgerError, Reason, Record, Shelf, State, Tables},
 };
 
-const PAGE: u32 = 64;
+const PAGE: u32 = 256;
+const AT_HAND: u64 = 4 << 20;
 const RETRY: Duration = Duration::from_secs(1);
 /// How long a command may go on once the daemon is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// The bell of each runner.
-#[derive(Default)]
-pub(super) struct Runners(Mutex<HashMap<String, Arc<Notify>>>);
+pub(super) struct Runners {
+    /// The bell of each runner.
+    bells: Mutex<HashMap<String, Arc<Notify>>>,
+    /// Events that have just passed their screen, so that a forward need not read them back.
+    at_hand: Cache<RunId, Payload>,
+}
+
+impl Default for Runners {
+    fn default() -> Self {
+        let weigh = |_: &_, payload: &Payload| payload.size().clamp(8 << 10, 1 << 30) as u32;
+        let at_hand = Cache::builder().weigher(weigh).max_capacity(AT_HAND).time_to_live(RETRY);
+        Self { bells: Mutex::default(), at_hand: at_hand.build() }
+    }
+}
+
+impl Runners {
+    pub(super) fn hand_over(&self, id: RunId, payload: Payload) {
+        self.at_hand.insert(id, payload);
+    }
+}
 
 impl Daemon {
     /// Tells a harness's runner to look at the ledger and the config again.
     pub(super) fn wake_runner(self: &Arc<Self>, harness: &str) {
-        let mut runners = self.runners.0.lock();
+        let mut runners = self.runners.bells.lock();
         match runners.get(harness) {
             Some(bell) => bell.notify_one(),
             None => {
@@ -151,8 +170,12 @@ impl Daemon {
     }
 
     async fn forward(&self, forward: &Forward, record: &Record, patience: Duration) -> Ending {
-        let parcel = match self.ledger.load(record.run_id).await {
-            Ok(event) => Parcel::from(event.payload),
+        let payload = match self.runners.at_hand.remove(&record.run_id) {
+            Some(payload) => Ok(payload),
+            None => self.ledger.load(record.run_id).await.map(|event| event.payload),
+        };
+        let parcel = match payload {
+            Ok(payload) => Parcel::from(payload),
             Err(error) => {
                 tracing::error!(run_id = record.run_id, %error, "cannot read an event to forward it");
                 return Ending::Undeliverable { http_status: None };

@@ -11,7 +11,7 @@ use crate::{
     event::{Event, Payload, RunId},
     guard::Pace,
     ledger::{Reason, State, Tables},
-    screen::Summary,
+    screen::{Level, Summary},
     text::Document,
 };
 
@@ -96,12 +96,18 @@ impl Daemon {
     ) {
         let Waiting { loaded, receivers, .. } = waiting;
         let entry = event.payload.kind();
+        let small = (event.payload.size() <= LEAST).then(|| event.payload.clone());
         let screening = loaded.screener.begin(document_of(event.payload).await, Pace::Event);
         let judged = loaded.routes(&event.source).filter_map(|route| {
             let &(id, _) = receivers.iter().find(|(_, harness)| *harness == route.harness)?;
             let (daemon, screening, budget) = (&self, &screening, loaded.budget(&route.harness));
+            let forwarded = small.as_ref().filter(|_| loaded.forwards(&route.harness));
             Some(async move {
                 let summary = screening.summarise(&route.settings).await;
+                if let Some(payload) = forwarded.filter(|_| summary.enforced() < Some(Level::Hold))
+                {
+                    daemon.runners.hand_over(id, payload.clone());
+                }
                 daemon.metrics.count_verdict(entry, &route.source, &summary);
                 daemon.settle(id, summary, budget).await;
             })

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use moka::sync::Cache;
 use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
@@ -47,7 +48,7 @@ pub struct Guard {
     policies: Vec<Arc<Policy>>,
     transport: transport::Transport,
     slots: slots::Slots,
-    cache: Option<Cache<[u8; 32], f64>>,
+    cache: Option<Cache<[u8; 32], f64, FxBuildHasher>>,
     window: window::Window,
     vitals: Mutex<Vitals>,
     probing: tokio::sync::Mutex<()>,
@@ -67,7 +68,9 @@ impl Guard {
             policies.push(Arc::new(policy));
         }
         let ttl = config.cache_ttl.0;
-        let cache = || Cache::builder().max_capacity(CACHED_SCORES).time_to_live(ttl).build();
+        // The keys are digests already.
+        let cache = Cache::builder().max_capacity(CACHED_SCORES).time_to_live(ttl);
+        let cache = || cache.build_with_hasher(FxBuildHasher);
         Ok(Self {
             name: name.to_owned(),
             config: config.clone(),

@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, IoSlice, Write},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
@@ -52,10 +52,18 @@ impl Files {
     /// Writes an event file. Neither it nor its name is durable yet.
     pub(super) fn write(&self, id: RunId, envelope: &[Bytes]) -> io::Result<File> {
         let name = name(id, EVENT);
-        let mut file =
-            self.take_spare(&name).map_or_else(|| create_private(&self.dir, &name), Ok)?;
-        envelope.iter().try_for_each(|piece| file.write_all(piece))?;
-        file.set_len(envelope.iter().map(|piece| piece.len() as u64).sum())?;
+        let fresh = || create_private(&self.dir, &name).map(|file| (file, 0));
+        let (mut file, old_size) = self.take_spare(&name).map_or_else(fresh, Ok)?;
+        let mut pieces: Vec<_> = envelope.iter().map(|piece| IoSlice::new(piece)).collect();
+        let (mut left, mut size) = (&mut pieces[..], 0);
+        while !left.is_empty() {
+            let written = file.write_vectored(left)?;
+            IoSlice::advance_slices(&mut left, written);
+            size += written as u64;
+        }
+        if old_size > size {
+            file.set_len(size)?;
+        }
         Ok(file)
     }
 
@@ -67,13 +75,15 @@ impl Files {
         spares.drain(..excess).collect()
     }
 
-    /// A spare, renamed to `to`. One that has another name somewhere is not ours to write over.
-    fn take_spare(&self, to: &str) -> Option<File> {
+    /// A spare, renamed to `to`, and its size. One with another name is not ours to write over.
+    fn take_spare(&self, to: &str) -> Option<(File, u64)> {
         let from = name(self.spares.lock().pop_front()?, EVENT);
         let file = self.dir.open_with(&from, OpenOptions::new().write(true)).ok()?.into_std();
-        let is_ours = file.metadata().is_ok_and(|found| found.nlink() == 1);
-        if is_ours && self.dir.rename(&from, &self.dir, to).is_ok() {
-            return Some(file);
+        if let Ok(found) = file.metadata()
+            && found.nlink() == 1
+            && self.dir.rename(&from, &self.dir, to).is_ok()
+        {
+            return Some((file, found.len()));
         }
         let _ = self.dir.remove_file(from);
         None

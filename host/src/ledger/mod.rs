@@ -115,7 +115,9 @@ impl Ledger {
         files::open_private(&state, DATABASE).map_err(in_folder)?;
         let mut connection = Connection::open(state_dir.join(DATABASE))?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
-        connection.pragma_update(None, "journal_size_limit", 16 << 20)?;
+        // A checkpoint writes each busy page once, however often it has changed since the last.
+        connection.pragma_update(None, "wal_autocheckpoint", 4000)?;
+        connection.pragma_update(None, "journal_size_limit", 32 << 20)?;
         connection.set_prepared_statement_cache_capacity(64);
         schema::migrate(&mut connection)?;
         state.open(".").and_then(|folder| folder.sync_all()).map_err(in_folder)?;

@@ -18,14 +18,20 @@ const PREFIXED: &[&str] = &[
     r"(?<web_token>eyJ[\w.-]{20,})",
 ];
 
-/// What stands before a credential that has no shape of its own.
-const LABEL: &str = r#"(?i:bearer +|authorization: *(?:basic|token) +|(?:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)["']? ?[:=] ?["']?)"#;
+/// Each of these three starts with few enough literals to be searched for many bytes at a time.
+/// As one pattern, or in either case, they would not be.
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"\b(?:{})", PREFIXED.join("|"))));
 
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    let prefixed = PREFIXED.join("|");
-    let labelled = format!(r"{LABEL}(?<value>[\w.~+/-]{{8,}}=*)");
-    let in_url = r"://[\w.%~-]*:(?<password>[\w.%~+!$*=-]+)@";
-    pattern(&format!(r"\b(?:{prefixed})|{labelled}|{in_url}"))
+static IN_URL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"://[\w.%~-]*:(?<password>[\w.%~+!$*=-]+)@"));
+
+/// In lower case: a credential that has no shape of its own, and what stands before it.
+static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+    let name = "password|passwd|secret|token|(?:api|access|secret|private)[_-]?key";
+    let label =
+        format!(r#"bearer +|authorization: *(?:basic|token) +|(?:{name})["']? ?[:=] ?["']?"#);
+    pattern(&format!(r"(?:{label})(?<value>[\w.~+/-]{{8,}}=*)"))
 });
 
 /// A private key, up to its closing line or else the end of the text.
@@ -46,16 +52,25 @@ fn pattern(ascii: &str) -> Regex {
 
 /// `text` with a placeholder for each credential.
 pub(super) fn replace(text: &str) -> Cow<'_, str> {
-    let mut spans: Vec<_> =
-        CREDENTIAL.captures_iter(text).filter_map(|found| span_of(&found)).collect();
+    let lower = text.to_ascii_lowercase();
+    let found = [(&TOKEN, text), (&IN_URL, text), (&LABELLED, &lower)];
+    let found = found.into_iter().flat_map(|(pattern, text)| pattern.captures_iter(text));
+    let mut spans: Vec<_> = found.filter_map(|found| span_of(&found)).collect();
     if text.contains("PRIVATE KEY") {
         for key in FENCE.captures_iter(text).filter_map(|fence| fence.get(1)) {
             let lines = KEY_LINE.find_iter(key.as_str());
             spans.extend(lines.map(|line| key.start() + line.start()..key.start() + line.end()));
         }
-        spans.sort_by_key(|span| span.start);
     }
     spans.retain(|span| !reads_as_prose(&text[span.clone()]));
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
     if spans.is_empty() {
         return text.into();
     }
@@ -65,12 +80,12 @@ pub(super) fn replace(text: &str) -> Cow<'_, str> {
 
     let (mut replaced, mut copied) = (String::with_capacity(text.len()), 0);
     for span in spans {
-        replaced.push_str(&text[copied.min(span.start)..span.start]);
+        replaced.push_str(&text[copied..span.start]);
         replaced.push_str(PLACEHOLDER);
         if shows_words {
             replaced.extend(words_in(&text[span.clone()]).into_iter().flat_map(|word| [" ", word]));
         }
-        copied = copied.max(span.end);
+        copied = span.end;
     }
     (replaced + &text[copied..]).into()
 }

@@ -27,6 +27,7 @@ static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn document(json: &str) -> Option<Document> {
     // Many values under one long key have paths that grow with the square of the body.
     let mut walk = Walk { path_budget: 4 * json.len() + (16 << 20), ..Walk::default() };
+    walk.rest.reserve(json.len());
     let mut parser = serde_json::Deserializer::from_str(json);
     (&mut walk).deserialize(&mut parser).and_then(|()| parser.end()).ok()?;
 

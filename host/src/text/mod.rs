@@ -45,7 +45,7 @@ impl Document {
 
     /// A webhook's body: its strings if it is JSON, else all of it.
     pub fn from_body(body: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(body);
+        let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(body);
         let parsed = json::document(form_payload(body).as_deref().unwrap_or(&text));
         parsed.unwrap_or_else(|| Self::plain(text.into_owned()))
     }
