@@ -122,7 +122,7 @@ def memory(gate: Holdgate) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as hung:
         url = f"http://127.0.0.1:{hung.getsockname()[1]}"
         for name, text, sent, senders in [
-            ("1,000 senders of 12 KB", body, headers, 1000),
+            ("2,000 senders of 12 KB", body, headers, 2000),
             ("32 senders of 20 MB, unsigned", large, headers, 32),
             ("32 senders of 20 MB, signed", large, signed, 32),
         ]:

@@ -143,9 +143,8 @@ impl Daemon {
         }
         match payload.filter(|_| record.held_at.is_some()) {
             Some(payload) => {
-                let kept = self
-                    .see_through(self.clone().keep(record, payload, decided.hash.clone()))
-                    .await?;
+                let keeping = Box::pin(self.clone().keep(record, payload, decided.hash.clone()));
+                let kept = self.see_through(keeping).await?;
                 decided.id = Some(kept).filter(|_| decided.decision == Decision::Quarantine);
             }
             None => {

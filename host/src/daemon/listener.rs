@@ -24,12 +24,14 @@ pub(super) struct Limits {
     connections: u64,
     /// For a request's headers, and so also for an idle connection.
     patience: Duration,
+    /// The most bytes in one read, and so also in a request's headers. A connection keeps twice this.
+    buffer: usize,
 }
 
 pub(super) const STRANGERS: Limits =
-    Limits { connections: 2048, patience: Duration::from_secs(10) };
+    Limits { connections: 1536, patience: Duration::from_secs(10), buffer: 8 << 10 };
 pub(super) const PROGRAMS: Limits =
-    Limits { connections: 1024, patience: Duration::from_secs(120) };
+    Limits { connections: 1024, patience: Duration::from_secs(120), buffer: 16 << 10 };
 
 const LINGER: Duration = Duration::from_secs(2);
 const BUSY: &[u8] =
@@ -45,7 +47,9 @@ impl Daemon {
         let routes = routes.fallback(async || Refusal::new(StatusCode::NOT_FOUND, "no such path"));
         let service = TowerToHyperService::new(routes.with_state(self.clone()));
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(limits.patience).max_buf_size(16 << 10);
+        http.timer(TokioTimer::new())
+            .header_read_timeout(limits.patience)
+            .max_buf_size(limits.buffer);
         // Connections must leave descriptors for event files and guards.
         let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let room = Arc::new(Semaphore::new(limits.connections.min(descriptors / 4) as usize));

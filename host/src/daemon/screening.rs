@@ -18,7 +18,7 @@ use crate::{
 /// The bytes of the events that are being screened. The rest wait on disk.
 const IN_FLIGHT: usize = 32 << 20;
 /// What the smallest event counts as.
-const LEAST: usize = 64 << 10;
+const LEAST: usize = 128 << 10;
 
 /// A record that waits for its verdict, and its harness.
 type Receiver = (RunId, String);

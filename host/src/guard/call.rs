@@ -67,14 +67,15 @@ impl Guard {
             // The same chunk may have been scored while this one waited.
             Some(slot) => match remembered() {
                 Some(answer) => return answer,
-                None => self.call(policy, chunk, &slot).await,
+                // Boxed, so that the many answers that wait or are remembered stay small.
+                None => Box::pin(self.call(policy, chunk, &slot)).await,
             },
             None => ErrorClass::Timeout.into(),
         };
         match (answer.score, cache) {
             (Ok(score), Some((cache, key))) => cache.insert(key, score),
             (Err(error), _) if self.config.optional => {
-                answer.degraded = self.is_down(error, asked).await;
+                answer.degraded = Box::pin(self.is_down(error, asked)).await;
             }
             _ => {}
         }

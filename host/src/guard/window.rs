@@ -131,9 +131,9 @@ impl Guard {
         let is_cut = if is_fresh && known.cuts(usage) {
             true
         } else if known.cuts(usage) || usage.is_suspect(known == Overflow::Refuses && is_fresh) {
-            self.test(policy, usage, deadline).await?
+            Box::pin(self.test(policy, usage, deadline)).await?
         } else if usage.tokens >= SMALLEST && !known.is_harmless() {
-            self.survey(policy, usage, deadline).await?
+            Box::pin(self.survey(policy, usage, deadline)).await?
         } else {
             false
         };
