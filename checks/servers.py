@@ -79,14 +79,15 @@ def program(
 
 @contextmanager
 def scripted(answer: Callable[[bytes], Json]) -> Iterator[str]:
-    """The URL of a server that maps the body of each POST to JSON."""
+    """The URL of a server that maps the body of each POST to JSON. `error.code` is its status."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             length = int(self.headers["content-length"])
             if len(body := self.rfile.read(length)) == length:
-                reply = json.dumps(answer(body)).encode()
-                self.send_response_only(200)
+                answered = answer(body)
+                reply = json.dumps(answered).encode()
+                self.send_response_only(answered.get("error", {}).get("code", 200))
                 self.send_header("content-type", "application/json")
                 self.send_header("content-length", str(len(reply)))
                 self.end_headers()

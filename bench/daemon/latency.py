@@ -1,7 +1,6 @@
 """The time of one thing at a time: a whole process, and a delivery to a real model."""
 
 import json
-import re
 import statistics
 import subprocess
 import time
@@ -11,9 +10,10 @@ from datetime import datetime
 from load import instant, prose
 
 from holdgate import BINARY, GITHUB, Holdgate, agent, guard
-from servers import SHARED, eventually, free_port, program
+from servers import SHARED, Json, eventually, free_port, http, program, scripted
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PROBES = (b"a b a b a b", b"The build fails on Windows when the path has a space.")
 
 
 def process(gate: Holdgate, *arguments: str, times: int = 5) -> float:
@@ -66,27 +66,39 @@ def commands(gate: Holdgate) -> Iterator[str]:
 
 def overhead(gate: Holdgate) -> Iterator[str]:
     """From sending a delivery to its admission, beside llama.cpp's own time for its chunks."""
-    ordinary = next(iter(sorted(SHARED.glob("data/webhooks/github/issues/opened*.json"))))
+    ordinary = sorted(SHARED.glob("data/webhooks/github/issue*/*.json"))[:20]
     push = [{"id": f"{n:040x}", "message": prose(120, skip=n * 7)} for n in range(100)]
-    bodies = {
-        "an ordinary delivery": ordinary.read_text(),
-        "a 100-commit push": json.dumps({"commits": push}),
-        "a 10 KB issue": json.dumps({"issue": {"body": prose(10_000, skip=900)}}),
+    groups = {
+        f"{len(ordinary)} ordinary deliveries": [file.read_text() for file in ordinary],
+        "a 100-commit push": [json.dumps({"commits": push})],
+        "a 10 KB issue": [json.dumps({"issue": {"body": prose(10_000, skip=900)}})],
     }
-    port, log = free_port(), gate.folder / "llama.log"
+    port, own, count = free_port(), [], 0
     url, command = f"http://127.0.0.1:{port}", ["bash", str(SHARED / "tools/real-guard"), str(port)]
-    keys = "context_tokens = 4096\nmax_input_tokens = 2048\nmax_concurrency = 1"
-    gate.configure(guard(url, MODEL, keys, flag_at=1), GITHUB, agent("webhook.github"))
-    with program(command, ready=f"{url}/health", log=log), gate.serving():
-        eventually("the first probes", lambda: gate.health()["guards"]["judge"]["attested"])
-        for count, (name, body) in enumerate(bodies.items(), 1):
-            logged, sent = len(log.read_text()), time.time()
-            gate.deliver(body.encode()).raise_for_status()
-            # Polling the ledger would take a core from the model.
-            eventually("the run", (gate.state / f"events/{count}.stdout").exists)
-            admitted = datetime.fromisoformat(gate.settled(count)[-1]["admitted_at"])
-            whole = (admitted.timestamp() - sent) * 1e3
-            own = sum(
-                map(float, re.findall(r"total time = *([\d.]+) ms", log.read_text()[logged:]))
-            )
-            yield f"{name}: {own:,.0f} ms in the model, {whole / own - 1:.1%} more in all"
+
+    def timed(request: bytes) -> Json:
+        began = time.perf_counter()
+        reply = http.post(f"{url}/v1/chat/completions", content=request)
+        # The time of our own probes counts against us.
+        if not any(probe in request for probe in PROBES):
+            own.append(time.perf_counter() - began)
+        return dict(reply.json())
+
+    keys = 'context_tokens = 4096\nmax_input_tokens = 2048\nmax_concurrency = 1\ncache_ttl = "0s"'
+    # This model is no guard, and does not always answer the question.
+    harness = agent("webhook.github") + 'screen = { on_error = "annotate" }'
+    with program(command, ready=f"{url}/health", log=gate.folder / "log"), scripted(timed) as proxy:
+        gate.configure(guard(proxy, MODEL, keys, flag_at=1), GITHUB, harness)
+        with gate.serving():
+            eventually("the first probes", lambda: gate.health()["guards"]["judge"]["attested"])
+            for name, bodies in groups.items():
+                own.clear()
+                whole = 0.0
+                for body in bodies:
+                    count, sent = count + 1, time.time()
+                    gate.deliver(body.encode()).raise_for_status()
+                    # Polling the ledger would take a core from the model.
+                    eventually("the run", (gate.state / f"events/{count}.stdout").exists)
+                    admitted = datetime.fromisoformat(gate.settled(count)[-1]["admitted_at"])
+                    whole += admitted.timestamp() - sent
+                yield f"{name}: {sum(own):.1f} s in the model, {whole / sum(own) - 1:.1%} more in all"

@@ -93,15 +93,28 @@ fn a_short_text_costs_no_probe() {
 }
 
 #[test]
-fn one_refusal_spares_every_text() {
-    let server = Server::new(refusing(8192));
-    let place = place(&server, "");
+fn a_server_that_refuses_spares_most_texts_a_probe_and_the_rest_a_long_one() {
+    let server = Server::new(refusing(16384));
+    let place = place(&server, "cache_ttl = '0s'");
     let daemon = place.serve();
     eventually("the first probes", || daemon.health()["guards"]["g"]["attested"].as_bool());
+    let before = server.seen("a b a b").len();
     for size in [111, 400, 700, 2300, 3300] {
         assert_eq!(error(&daemon, size), None);
     }
-    assert_eq!(server.seen("a b a b").len(), 1);
+    assert_eq!(server.seen("a b a b").len(), before);
+
+    // A round count could be a cap.
+    let is_probe = |seen: &Seen| seen.body.contains("a b a b");
+    server.follow(
+        move |seen| if is_probe(seen) { refusing(16384)(seen) } else { cutting(0, 512)(seen) },
+    );
+    assert_eq!(error(&daemon, 560), None);
+    let probes = &server.seen("a b a b")[before..];
+    assert!(probes.len() == 1 && probes[0].body.len() < 100_000);
+
+    server.follow(cutting(512, 512));
+    assert_eq!(error(&daemon, 560).as_deref(), Some("truncated"));
 }
 
 #[test]

@@ -55,21 +55,27 @@ impl Overflow {
     }
 }
 
-/// The last thing learnt about a server's window, and when.
+/// What is known of a server's window.
 #[derive(Default)]
-pub(super) struct Window(Mutex<(Overflow, Option<Instant>)>);
+pub(super) struct Window {
+    /// The last thing learnt, and when.
+    learnt: Mutex<(Overflow, Option<Instant>)>,
+    /// Whether it refuses a prompt just past `context_tokens`, once that has been tried.
+    is_as_configured: Mutex<Option<bool>>,
+}
 
 impl Window {
     pub(super) fn forget(&self) {
         self.learn(Overflow::Unknown);
+        *self.is_as_configured.lock() = None;
     }
 
     fn learn(&self, overflow: Overflow) {
-        *self.0.lock() = (overflow, Some(Instant::now()));
+        *self.learnt.lock() = (overflow, Some(Instant::now()));
     }
 
     fn known(&self) -> (Overflow, bool) {
-        let (overflow, at) = *self.0.lock();
+        let (overflow, at) = *self.learnt.lock();
         (overflow, at.is_some_and(|at| at.elapsed() < LIFETIME))
     }
 }
@@ -147,6 +153,20 @@ impl Guard {
             // If this fails, the first prompt that needs to know finds out.
             let _ = by(deadline, self.survey(policy, usage, deadline)).await;
         }
+        let is_untried = self.window.is_as_configured.lock().is_none();
+        if is_untried && self.window.known().0 == Overflow::Refuses {
+            self.refuses_past_context(policy, Instant::now() + REFUSAL_TIME).await;
+        }
+    }
+
+    /// Whether the server refuses a prompt just past `context_tokens`. It tokenizes all that it
+    /// refuses, so this is a far quicker question than the oversize one.
+    async fn refuses_past_context(&self, policy: &Policy, deadline: Instant) -> bool {
+        let bytes = self.config.context_tokens.saturating_mul(9) / 4;
+        let refuses = bytes < OVERSIZE / 2
+            && by(deadline, self.overflow(policy, bytes)).await == Ok(Overflow::Refuses);
+        *self.window.is_as_configured.lock() = Some(refuses);
+        refuses
     }
 
     /// Whether a suspect count is the cap.
@@ -186,6 +206,12 @@ impl Guard {
     ) -> Result<Overflow, CallError> {
         if matches!(self.window.known().0, Overflow::Unknown | Overflow::Refuses) {
             let patience = REFUSAL_TIME.min((deadline - Instant::now()) / 3);
+            let was_as_configured = *self.window.is_as_configured.lock() == Some(true);
+            if was_as_configured
+                && self.refuses_past_context(policy, Instant::now() + patience).await
+            {
+                return Ok(Overflow::Refuses);
+            }
             let oversize = self.overflow(policy, OVERSIZE.max(usage.longer()));
             match by(Instant::now() + patience, oversize).await {
                 Ok(found) => return Ok(found),
