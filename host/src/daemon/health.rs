@@ -1,47 +1,14 @@
-//! `/health`, and the watch that keeps it true.
+//! `/health`.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    fmt::Display,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{Json, Router, extract, routing::get};
-use parking_lot::Mutex;
-use tokio::task::JoinHandle;
 
-use super::{Daemon, Loaded, metrics};
+use super::{Daemon, Loaded, metrics, troubles::failing_if};
 use crate::{
     control::{GuardHealth, Health, HoldsHealth, PartHealth, Status},
-    guard::{Guard, GuardConfig, State, local::Classifier},
-    notify::Notice,
+    guard::{GuardConfig, State, local::Classifier},
 };
-
-const WATCH: Duration = Duration::from_millis(200);
-
-/// What is wrong with each part that has no state of its own.
-#[derive(Default)]
-pub(super) struct Troubles(Mutex<BTreeMap<String, String>>);
-
-impl Troubles {
-    /// Notes how `part` is doing, and logs it if that is news.
-    pub(super) fn set(&self, part: &str, trouble: Option<impl Display>) {
-        let mut troubles = self.0.lock();
-        match trouble.map(|trouble| trouble.to_string()) {
-            Some(trouble) if troubles.get(part) != Some(&trouble) => {
-                tracing::warn!(part, trouble, "failing");
-                troubles.insert(part.to_owned(), trouble);
-            }
-            None if troubles.remove(part).is_some() => tracing::info!(part, "working"),
-            _ => {}
-        }
-    }
-
-    fn of(&self, part: &str) -> PartHealth {
-        failing_if(self.0.lock().get(part).cloned())
-    }
-}
 
 pub(super) fn routes() -> Router<Arc<Daemon>> {
     let health =
@@ -50,35 +17,6 @@ pub(super) fn routes() -> Router<Arc<Daemon>> {
 }
 
 impl Daemon {
-    /// Probes each guard that is relied on whenever what we know of it goes stale.
-    pub(super) async fn watch_guards(self: Arc<Self>) {
-        let mut probes: HashMap<String, (Arc<Guard>, JoinHandle<_>)> = HashMap::new();
-        loop {
-            let loaded = self.loaded();
-            probes.retain(|_, (_, probe)| !probe.is_finished());
-            for guard in
-                loaded.screener.guards().iter().filter(|guard| loaded.relies_on(guard.name()))
-            {
-                let is_busy =
-                    probes.get(guard.name()).is_some_and(|(probed, _)| Arc::ptr_eq(probed, guard));
-                if !is_busy && guard.vitals().wants_probe() {
-                    let probe = self.spawn(self.clone().probe(guard.clone()));
-                    probes.insert(guard.name().to_owned(), (guard.clone(), probe));
-                }
-            }
-            tokio::time::sleep(WATCH).await;
-        }
-    }
-
-    async fn probe(self: Arc<Self>, guard: Arc<Guard>) {
-        guard.probe().await;
-        let (part, error) = (format!("guard.{}", guard.name()), guard.vitals().error);
-        if let Some(error) = error.filter(|_| self.troubles.of(&part).error.is_none()) {
-            self.notices.post(Notice::guard_failing(guard.name(), error));
-        }
-        self.troubles.set(&part, error);
-    }
-
     async fn health(&self) -> Health {
         let loaded = self.loaded();
         let config = &loaded.config;
@@ -194,8 +132,4 @@ fn problems(health: &Health, reload: &PartHealth) -> Vec<String> {
         .chain(harnesses)
         .chain(rest.map(|(name, part)| (name.to_owned(), part)));
     all.filter_map(|(name, part)| Some(format!("{name}: {}", part.error.as_ref()?))).collect()
-}
-
-fn failing_if(error: Option<String>) -> PartHealth {
-    PartHealth { state: if error.is_some() { State::Failing } else { State::On }, error }
 }

@@ -17,11 +17,14 @@ mod litellm;
 mod loaded;
 mod metrics;
 mod notices;
+mod replay;
 mod request;
 mod rescreen;
 mod runner;
 mod screening;
 mod socket;
+mod troubles;
+mod watch;
 
 use std::{net::SocketAddr, sync::Arc};
 
@@ -49,7 +52,7 @@ pub struct Daemon {
     runners: runner::Runners,
     channels: channels::Channels,
     notices: notices::Notices,
-    troubles: health::Troubles,
+    troubles: troubles::Troubles,
     metrics: metrics::Metrics,
     /// Held while a hold changes, so that a release and a drop never cross.
     review: Mutex<()>,

@@ -7,10 +7,7 @@ use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Daemon, Loaded,
-    holds::{admitted, conflict},
-    request::Refusal,
-    screening::document_of,
+    Daemon, Loaded, holds::conflict, replay::admitted, request::Refusal, screening::document_of,
 };
 use crate::{
     control::{Acted, Outcome},

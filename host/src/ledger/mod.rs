@@ -2,6 +2,7 @@
 //! that do.
 
 mod deliveries;
+mod error;
 mod files;
 mod reader;
 mod record;
@@ -18,7 +19,7 @@ use std::{
     fs::{self, File, TryLockError},
     io,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::{Path, PathBuf},
+    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
@@ -34,9 +35,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::{
     blocking,
-    event::{EnvelopeError, Event, RunId},
+    event::{Event, RunId},
 };
 pub use deliveries::DeliveryKey;
+pub use error::LedgerError;
 pub use files::Files;
 pub use reader::Reader;
 pub use record::{Reason, Record, State, Trigger, Unscreened};
@@ -53,38 +55,6 @@ const UNWRITTEN_CHANGES: usize = 8192;
 
 /// The result of a step inside a transaction.
 pub type Step<T> = rusqlite::Result<T>;
-
-/// Why the ledger could not be used.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each message is its documentation")]
-pub enum LedgerError {
-    #[error("{}: {source}", path.display())]
-    File { path: PathBuf, source: io::Error },
-    #[error("the folder of event files: {0}")]
-    Folder(io::Error),
-    #[error("the ledger: {0}")]
-    Database(#[from] rusqlite::Error),
-    #[error("{0}")]
-    Write(Arc<LedgerError>),
-    #[error(transparent)]
-    Envelope(#[from] EnvelopeError),
-    #[error("another holdgate daemon is using {}", .0.display())]
-    Locked(PathBuf),
-    #[error("there is no ledger in {} yet; `holdgate serve` creates it", .0.display())]
-    Missing(PathBuf),
-    #[error("the ledger has version {0}, from a newer holdgate; upgrade this one")]
-    Newer(usize),
-    #[error("the ledger has version {0}; start `holdgate serve` once to upgrade it")]
-    Older(usize),
-    #[error("there is no run {0}")]
-    NoRecord(RunId),
-    #[error("run {0} no longer has an event file")]
-    NoFile(RunId),
-    #[error("the disk has less than `min_free` left")]
-    Full,
-    #[error("the ledger is closed")]
-    Closed,
-}
 
 /// The daemon's own handle on the state folder. There is one at a time.
 pub struct Ledger {
