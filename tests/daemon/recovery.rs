@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{each, guarded};
-use crate::support::{Answer, HOOK, Place, Server, eventually, issue, judge};
+use crate::support::{Answer, HOOK, Place, Server, eventually, harness, issue, judge};
 
 fn ran(place: &Place) -> usize {
     place.path("ran").read_dir().unwrap().count()
@@ -177,4 +177,21 @@ fn a_hold_is_not_released_just_because_the_policy_that_failed_it_is_gone() {
     server.follow(|_| Answer::ok(crate::support::yes_no(0.1, 100)));
     assert_eq!(each(&place.settled(3)[2..], "/released_from"), ["2"]);
     assert_eq!(each(&place.holds(), "/run_id"), ["1"]);
+}
+
+#[test]
+fn a_ledger_that_is_locked_for_a_moment_refuses_no_delivery() {
+    let place = Place::new(&format!("{HOOK}{}", harness("h")));
+    let daemon = place.serve();
+    let other = rusqlite::Connection::open(place.path("state/ledger.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let request = daemon.signed(b"{}").header("x-github-delivery", "once");
+    let reply = std::thread::spawn(|| crate::support::Reply::to(request));
+    // The file comes first, and then the record.
+    eventually("the file", || {
+        (reply.is_finished() || !place.event_files().is_empty()).then_some(())
+    });
+    std::thread::sleep(Duration::from_millis(200));
+    other.execute_batch("COMMIT").unwrap();
+    assert_eq!(reply.join().unwrap().status, 202);
 }

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::{Files, LedgerError, Tables};
@@ -97,7 +97,10 @@ impl Writer {
         let level =
             if is_durable { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" };
         self.connection.execute_batch(level)?;
-        let transaction = self.connection.transaction()?;
+        // A reader can hold the write lock for an instant. SQLite waits for it at the start of a
+        // transaction, but fails at once if one that has begun by reading asks for it.
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         batch.iter_mut().try_for_each(|job| job.run(Tables(&transaction)))?;
         Ok(transaction.commit()?)
     }

@@ -66,6 +66,7 @@ pub(super) fn run(context: &Context, mut args: Args) -> Result<Exit> {
         }
         Ok(())
     })?;
+    runtime.shutdown_background();
 
     let [allowed, warned, unscreened, flagged] = counts;
     if let Some(sarif) = sarif {
