@@ -101,4 +101,5 @@ def overhead(gate: Holdgate) -> Iterator[str]:
                     eventually("the run", (gate.state / f"events/{count}.stdout").exists)
                     admitted = datetime.fromisoformat(gate.settled(count)[-1]["admitted_at"])
                     whole += admitted.timestamp() - sent
-                yield f"{name}: {sum(own):.1f} s in the model, {whole / sum(own) - 1:.1%} more in all"
+                model = sum(own)
+                yield f"{name}: {model:.1f} s in the model, {whole / model - 1:.1%} more in all"
