@@ -64,7 +64,7 @@ def test_file_folder_and_ledger_are_synced_before_the_202(gate: Holdgate) -> Non
     for run in runs:
         name, file = run["event_id"], rf"events/{run['run_id']}\.event\.json"
         created = first(calls, rf"openat2?\(.*O_CREAT.* = \d+<[^>]*/{file}>")
-        written = first(calls, rf"writev\(\d+<[^>]*/{file}>.*{name}", after=created)
+        written = first(calls, rf"write\(\d+<[^>]*/{file}>.*{name}", after=created)
         file_synced = first(calls, synced(file), after=written)
         folder_synced = first(calls, synced("events"), after=created)
         recorded = first(calls, rf"pwrite64\(\d+<[^>]*-wal>.*{name}")

@@ -85,7 +85,7 @@ async fn receive(
         let verified = verified.ok_or_else(|| {
             Refusal::new(StatusCode::UNAUTHORIZED, "the signature does not match")
         })?;
-        let taking = Box::pin(daemon.clone().take(loaded, name, verified));
+        let taking = daemon.clone().take(loaded, name, verified);
         daemon.see_through(async { (taking.await, share).0 }).await
     };
     let receipt = receipt.await;

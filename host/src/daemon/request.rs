@@ -157,10 +157,12 @@ impl Daemon {
     }
 
     /// Does `work` to its end even if the caller hangs up, which would otherwise drop it half done.
-    pub(super) async fn see_through<T: Send + 'static>(
+    /// It is spawned at once, so that the caller's own future does not keep room for it.
+    pub(super) fn see_through<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        self.tasks.spawn(work).await.unwrap_or_else(|_| Err(Refusal::stopping()))
+    ) -> impl Future<Output = Result<T, Refusal>> {
+        let task = self.tasks.spawn(work);
+        async { task.await.unwrap_or_else(|_| Err(Refusal::stopping())) }
     }
 }

@@ -19,7 +19,9 @@ use crate::{
 };
 
 const PAGE: u32 = 256;
+/// How many bytes of events are kept at hand, and for how long.
 const AT_HAND: u64 = 4 << 20;
+const FRESH: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(1);
 /// How long a command may go on once the daemon is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
@@ -34,7 +36,7 @@ pub(super) struct Runners {
 impl Default for Runners {
     fn default() -> Self {
         let weigh = |_: &_, payload: &Payload| payload.size().clamp(8 << 10, 1 << 30) as u32;
-        let at_hand = Cache::builder().weigher(weigh).max_capacity(AT_HAND).time_to_live(RETRY);
+        let at_hand = Cache::builder().weigher(weigh).max_capacity(AT_HAND).time_to_live(FRESH);
         Self { bells: Mutex::default(), at_hand: at_hand.build() }
     }
 }

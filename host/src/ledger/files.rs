@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, ErrorKind, IoSlice, Write},
+    io::{self, BufWriter, ErrorKind, Write},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
@@ -19,6 +19,8 @@ use crate::event::{Event, RunId};
 pub(super) const FOLDER: &str = "events";
 const EVENT: &str = "event.json";
 const OUTPUTS: [&str; 2] = ["stdout", "stderr"];
+/// An ordinary event is written in one call.
+const ONE_WRITE: usize = 32 << 10;
 const SPARES: usize = 1024;
 
 /// The folder of event files.
@@ -53,14 +55,11 @@ impl Files {
     pub(super) fn write(&self, id: RunId, envelope: &[Bytes]) -> io::Result<File> {
         let name = name(id, EVENT);
         let fresh = || create_private(&self.dir, &name).map(|file| (file, 0));
-        let (mut file, old_size) = self.take_spare(&name).map_or_else(fresh, Ok)?;
-        let mut pieces: Vec<_> = envelope.iter().map(|piece| IoSlice::new(piece)).collect();
-        let (mut left, mut size) = (&mut pieces[..], 0);
-        while !left.is_empty() {
-            let written = file.write_vectored(left)?;
-            IoSlice::advance_slices(&mut left, written);
-            size += written as u64;
-        }
+        let (file, old_size) = self.take_spare(&name).map_or_else(fresh, Ok)?;
+        let mut buffer = BufWriter::with_capacity(ONE_WRITE, file);
+        envelope.iter().try_for_each(|piece| buffer.write_all(piece))?;
+        let file = buffer.into_inner()?;
+        let size = envelope.iter().map(|piece| piece.len() as u64).sum();
         if old_size > size {
             file.set_len(size)?;
         }

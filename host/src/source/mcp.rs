@@ -87,17 +87,15 @@ pub(super) fn events(response: Response) -> impl Stream<Item = Result<Sse, Chann
 /// its id. Breaking off instead would have the server send it again, ahead of all others, for ever.
 fn shorten(bytes: Bytes, line: &mut usize) -> Bytes {
     let end = memchr::memchr2(b'\n', b'\r', &bytes).unwrap_or(bytes.len());
+    let is_cut_already = *line == usize::MAX;
     let room = MAX_MESSAGE.saturating_sub(*line).min(end);
     // The cut must not fall within a character.
-    let kept = room + bytes[room..end].iter().take_while(|&&byte| byte >> 6 == 0b10).count();
-    let is_cut_already = *line == usize::MAX;
+    let rest_of_character = bytes[room..end].iter().take_while(|&&byte| byte >> 6 == 0b10);
+    let kept = if is_cut_already { 0 } else { room + rest_of_character.count() };
     *line = match memchr::memrchr2(b'\n', b'\r', &bytes) {
         Some(last) => bytes.len() - last - 1,
         None if is_cut_already || kept < end => usize::MAX,
         None => *line + end,
     };
-    match if is_cut_already { 0 } else { kept } {
-        kept if kept == end => bytes,
-        kept => [&bytes[..kept], &bytes[end..]].concat().into(),
-    }
+    if kept == end { bytes } else { [&bytes[..kept], &bytes[end..]].concat().into() }
 }
