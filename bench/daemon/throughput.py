@@ -106,7 +106,9 @@ def deliveries(gate: Holdgate) -> Iterator[str]:
                 assert not load.refused, gate.log.read_text()
                 drain(gate)
                 took = time.monotonic() - began
-                ours.append((total(gate, 'runs_total.*"succeeded"') - before) / took)
+                forwarded = total(gate, 'runs_total.*"succeeded"') - before
+                assert forwarded >= load.requests - 16
+                ours.append(forwarded / took)
                 p99.append(load.p99_ms)
     yield f"holdgate: {statistics.median(ours):,.0f}/s, p99 {statistics.median(p99):.1f} ms"
     for hook, rates in theirs.items():

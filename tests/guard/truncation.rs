@@ -99,6 +99,7 @@ fn a_server_that_refuses_spares_most_texts_a_probe_and_the_rest_a_long_one() {
     let daemon = place.serve();
     eventually("the first probes", || daemon.health()["guards"]["g"]["attested"].as_bool());
     let before = server.seen("a b a b").len();
+    assert_eq!(before, 2, "one oversize, and one just past `context_tokens`");
     for size in [111, 400, 700, 2300, 3300] {
         assert_eq!(error(&daemon, size), None);
     }
