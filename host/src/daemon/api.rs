@@ -143,7 +143,7 @@ impl Daemon {
         }
         match payload.filter(|_| record.held_at.is_some()) {
             Some(payload) => {
-                let keeping = self.clone().keep(record, payload, decided.hash.clone());
+                let keeping = Box::pin(self.clone().keep(record, payload, decided.hash.clone()));
                 let kept = self.see_through(keeping).await?;
                 decided.id = Some(kept).filter(|_| decided.decision == Decision::Quarantine);
             }

@@ -85,7 +85,8 @@ async fn receive(
         let verified = verified.ok_or_else(|| {
             Refusal::new(StatusCode::UNAUTHORIZED, "the signature does not match")
         })?;
-        let taking = daemon.clone().take(loaded, name, verified);
+        // Unboxed, it would take room in this future and twice in the task, for every sender.
+        let taking = Box::pin(daemon.clone().take(loaded, name, verified));
         daemon.see_through(async { (taking.await, share).0 }).await
     };
     let receipt = receipt.await;

@@ -157,12 +157,10 @@ impl Daemon {
     }
 
     /// Does `work` to its end even if the caller hangs up, which would otherwise drop it half done.
-    /// It is spawned at once, so that the caller's own future does not keep room for it.
-    pub(super) fn see_through<T: Send + 'static>(
+    pub(super) async fn see_through<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
-    ) -> impl Future<Output = Result<T, Refusal>> {
-        let task = self.tasks.spawn(work);
-        async { task.await.unwrap_or_else(|_| Err(Refusal::stopping())) }
+    ) -> Result<T, Refusal> {
+        self.tasks.spawn(work).await.unwrap_or_else(|_| Err(Refusal::stopping()))
     }
 }
